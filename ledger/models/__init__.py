@@ -1,0 +1,1 @@
+"""Calling a model: the recorded door, its provider, prices and the spending cap."""

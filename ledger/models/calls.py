@@ -1,0 +1,42 @@
+"""A list of calls: citing it in an event, and unfolding it to the exact requests again."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from ledger.blobs import Parcel, ReadBlob, decode
+from ledger.contents import Call, Json
+from ledger.events import Calls
+from ledger.models.prices import total
+
+
+class Note(msgspec.Struct, frozen=True):
+    """A call in the journal, which has to stand without the job that made it."""
+
+    call: Call
+    paid: float
+    settings: msgspec.Raw = msgspec.Raw(b"null")
+    """Given with the first call that uses them."""
+
+
+def cite(calls: Sequence[Call], paid: float, parcel: Parcel) -> Calls | None:
+    if not calls:
+        return None
+    # One reply from a stand-in is enough to label the whole list.
+    via = next((call.via for call in calls if call.via in ("scripted", "custom")), calls[-1].via)
+    return Calls(parcel.add_json(calls), len(calls), total(call.usage for call in calls), via, round(paid, 9))
+
+
+def cite_notes(notes: Sequence[Note], parcel: Parcel) -> Calls | None:
+    for note in notes:
+        if bytes(note.settings) != b"null":
+            parcel.add(bytes(note.settings))
+    return cite([note.call for note in notes], sum(note.paid for note in notes), parcel)
+
+
+def requests(calls: Sequence[Call], read: ReadBlob) -> Iterator[Json]:
+    """Each call's whole request, as it was sent."""
+    messages: list[Json] = []
+    for call in calls:
+        messages = messages[: call.keep] + [msgspec.json.decode(message) for message in call.messages]
+        yield decode(read, call.settings, Json) | {"messages": messages}

@@ -1,0 +1,71 @@
+"""The spending cap. A call reserves the most it can cost before it is made, so the cap is never passed."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Protocol
+
+from ledger.models.calls import Note
+from ledger.models.replies import Setback
+
+
+class Meter(Protocol):
+    """What a door needs from the process that appends."""
+
+    def reserve(self, usd: float) -> None:
+        """Wait until `usd` fits under the cap, or raise an `interrupted` setback."""
+
+    def settle(self, reserved: float, subject: str, note: Note | None) -> None:
+        """Release a reservation, and journal the call if there was one."""
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, unless the work has been stopped: then raise an `interrupted` setback."""
+
+
+class Budget:
+    """The meter of the appending process, shared by its threads. `spent` starts at the study's total."""
+
+    def __init__(self, spent: float = 0.0, cap: float | None = None, noted: Callable[[], None] = lambda: None) -> None:
+        self.spent, self.cap, self._noted = spent, cap, noted
+        self.notes: deque[tuple[str, Note]] = deque()
+        """Calls that the appending thread has yet to journal."""
+        self.stopped: str | None = None
+        self._reserved: list[float] = []
+        self._changed = threading.Condition()
+
+    def stop(self, reason: str) -> None:
+        with self._changed:
+            self.stopped = self.stopped or reason
+            self._changed.notify_all()
+
+    def reserve(self, usd: float) -> None:
+        with self._changed:
+            while not self.stopped and self.cap is not None and self.spent + sum(self._reserved) + usd > self.cap:
+                if self._reserved:
+                    self._changed.wait()
+                else:
+                    self.stop(
+                        f"The study has spent ${self.spent:.2f}, and the next call could cost ${usd:.2f}, "
+                        f"which would pass the cap of ${self.cap:.2f}. Raise --max-usd to go on."
+                    )
+            self._raise_if_stopped()
+            self._reserved.append(usd)
+
+    def settle(self, reserved: float, subject: str, note: Note | None) -> None:
+        with self._changed:
+            if reserved in self._reserved:
+                self._reserved.remove(reserved)
+            if note:
+                self.spent += note.paid
+                self.notes.append((subject, note))
+                self._noted()
+            self._changed.notify_all()
+
+    def pause(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.stopped, seconds)
+            self._raise_if_stopped()
+
+    def _raise_if_stopped(self) -> None:
+        if self.stopped:
+            raise Setback(self.stopped, "interrupted")

@@ -1,0 +1,40 @@
+"""The rule for each type of event. A rule reads the state, and raises `Refused` or does nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ledger import events as ev
+from ledger.rules import corrections, grades, runs
+from ledger.standing import State
+
+RULES: dict[type[ev.Body], Callable[[State, Any], None]] = {
+    ev.StudyOpened: runs.study_opened,
+    ev.ArmAdded: runs.arm_added,
+    ev.TasksGenerated: runs.tasks_generated,
+    ev.WritingErrored: runs.no_tasks_yet,
+    ev.RunStarted: runs.run_started,
+    ev.RunFinished: runs.run_finished,
+    ev.WorkspaceCaptured: runs.workspace_captured,
+    ev.RunErrored: runs.run_set_back,
+    ev.RunInterrupted: runs.run_set_back,
+    ev.RunImported: runs.run_imported,
+    ev.ScoringStarted: grades.scoring_started,
+    ev.RunGraded: grades.run_graded,
+    ev.GradingErrored: grades.grading_errored,
+    ev.BatchSubmitted: grades.batch_submitted,
+    ev.BatchCollected: grades.batch_collected,
+    ev.ResultsImported: grades.results_imported,
+    ev.GradeImported: grades.grade_imported,
+    ev.LabelRecorded: grades.label_recorded,
+    ev.AlarmDismissed: corrections.always,
+    ev.DefectReported: corrections.defect_reported,
+    ev.DefectDismissed: corrections.defect_dismissed,
+    ev.CorrectionProposed: corrections.proposed,
+    ev.PinRan: corrections.pin_ran,
+    ev.CorrectionRefused: corrections.always,
+    ev.CorrectionCommitted: corrections.committed,
+    ev.CorrectionApplied: corrections.applied,
+    ev.CorrectionFailed: corrections.failed,
+    ev.Published: corrections.published,
+    ev.BlobRedacted: corrections.blob_redacted,
+}

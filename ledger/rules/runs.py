@@ -1,0 +1,97 @@
+"""Rules for a study's plan and its runs."""
+
+from ledger import events as ev
+from ledger.errors import Refused
+from ledger.plan import METHOD
+from ledger.rules.corrections import none_under_way
+from ledger.standing import CONTROL, Run, State
+
+
+def study_opened(state: State, body: ev.StudyOpened) -> None:
+    """A study opens once, under a method that this release knows."""
+    if state.opened:
+        raise Refused(f"Study {state.name} is already open.")
+    if body.plan.method != METHOD:
+        raise Refused(f"Method {body.plan.method} is unknown to this release. Upgrade skill-ledger.")
+
+
+def arm_added(state: State, body: ev.ArmAdded) -> None:
+    """Names are unique, and an arm never changes whom an earlier arm is compared with."""
+    arm = body.arm
+    none_under_way(state)
+    if not arm.name or "/" in arm.name or arm.name == CONTROL or arm.name in state.arms:
+        raise Refused(f"An arm can't be named {arm.name!r}: a name is new, not empty, and has no slash.")
+    if arm.role != "candidate" and state.arm_in_role(arm.role):
+        raise Refused(f"The study already has its {arm.role}.")
+    if state.current and (state.imported or arm.role != "candidate"):
+        raise Refused("Once grading has begun, only a candidate that is run here can join a study.")
+    earlier = [a for a in state.arms.values() if arm.revises and arm.revises == (a.revises or a.name)]
+    if arm.attempt != len(earlier) + 1 or bool(arm.revises) != bool(earlier):
+        raise Refused(f"Arm {arm.name} is attempt {len(earlier) + 1}, not {arm.attempt}.")
+    if any(a.role != "candidate" for a in earlier):
+        raise Refused("Only a candidate can be revised.")
+
+
+def no_tasks_yet(state: State, body: ev.Body) -> None:
+    if state.generated:
+        raise Refused("The study's tasks are already fixed.")
+
+
+def tasks_generated(state: State, body: ev.TasksGenerated) -> None:
+    """Tasks are fixed once, and each has its own id."""
+    no_tasks_yet(state, body)
+    ids = {task.id for task in body.tasks}
+    if not ids or "" in ids or len(ids) != len(body.tasks):
+        raise Refused("A study needs at least one task, and each task needs an id of its own.")
+
+
+def _known(state: State, arm: str, task: str) -> None:
+    if arm not in state.arms or task not in state.tasks or not state.current:
+        raise Refused(f"The study has no arm {arm!r} with a task {task!r} and its checks.")
+
+
+def run_started(state: State, body: ev.RunStarted) -> None:
+    """Only a planned run starts, one attempt at a time, and a captured run is never redone."""
+    _known(state, body.arm, body.task)
+    correction = state.under_way
+    if correction and correction.proposed.body.method != "rerun":
+        none_under_way(state)
+    take = state.scoring_of(correction).basis.take if correction else state.basis.take
+    name = ev.run_id(body.arm, body.task, body.repeat, body.take)
+    if state.imported or body.take != take or body.repeat > state.plan.repeats:
+        raise Refused(f"Run {name} is not in the plan.")
+    run = state.runs.get(name)
+    if run and (run.running or run.capture):
+        raise Refused(f"Run {name} is already {'under way' if run.running else 'captured'}.")
+
+
+def _running(state: State, name: str) -> Run:
+    run = state.runs.get(name)
+    if run is None or not run.running:
+        raise Refused(f"Run {name} is not under way.")
+    return run
+
+
+def run_finished(state: State, body: ev.RunFinished) -> None:
+    if _running(state, body.run).finished:
+        raise Refused(f"Run {body.run} has already finished.")
+
+
+def workspace_captured(state: State, body: ev.WorkspaceCaptured) -> None:
+    """A workspace is read only after its assistant has finished."""
+    if not _running(state, body.run).finished:
+        raise Refused(f"Run {body.run} has not finished, so its workspace can't be captured.")
+
+
+def run_set_back(state: State, body: ev.RunErrored | ev.RunInterrupted) -> None:
+    _running(state, body.run)
+
+
+def run_imported(state: State, body: ev.RunImported) -> None:
+    """An import's runs all arrive before its grades, so a later run can't move a figure."""
+    _known(state, body.arm, body.task)
+    name = ev.run_id(body.arm, body.task, body.repeat)
+    if not state.imported or state.scorings["S1"].grades or len(state.scorings) > 1:
+        raise Refused("Runs can be imported only into a new study, before any grade.")
+    if name in state.runs:
+        raise Refused(f"Run {name} was already imported.")

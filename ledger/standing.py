@@ -1,0 +1,237 @@
+"""Where a study stands: what the state machine has folded from its events so far.
+
+Only `ledger.state.apply` changes these objects.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ledger import events as ev
+from ledger.events import Event
+from ledger.plan import Arena, Arm, Instrument, Plan, Task
+
+CONTROL = "(control)"
+"""The arm of each task's empty control run: the starting files, and no answer."""
+
+Grade = Event[ev.RunGraded | ev.GradeImported]
+
+
+@dataclass(slots=True)
+class Capture:
+    """What a run left, and the event that holds it."""
+
+    seq: int
+    tree: str
+    answer: str
+
+
+@dataclass(slots=True)
+class Run:
+    id: str
+    arm: str
+    task: str
+    repeat: int
+    take: int
+    running: bool = False
+    setbacks: tuple[Event[ev.RunErrored | ev.RunInterrupted], ...] = ()
+    finished: Event[ev.RunFinished] | None = None
+    imported: Event[ev.RunImported] | None = None
+    capture: Capture | None = None
+
+    @property
+    def errors(self) -> int:
+        return sum(isinstance(setback.body, ev.RunErrored) for setback in self.setbacks)
+
+
+@dataclass(slots=True, frozen=True)
+class Basis:
+    """Which grades make the figures: one take, and for each task one scoring, whatever the arm."""
+
+    take: int = 1
+    scorings: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Scoring:
+    id: str
+    purpose: str
+    """`first`, `replay` or `correction`."""
+    started: Event[ev.Body]
+    instrument: Instrument
+    stated: tuple[str, ...]
+    parent: Basis
+    basis: Basis
+    """The parent, with this scoring in place for each task that it grades."""
+    grades: dict[str, Grade] = field(default_factory=dict)
+    errors: dict[str, list[Event[ev.GradingErrored]]] = field(default_factory=dict)
+    imported: Event[ev.ResultsImported] | None = None
+
+    def covers(self, run: Run) -> bool:
+        return self.basis.scorings[run.task] == self.id and (run.take == self.basis.take or run.arm == CONTROL)
+
+    def faults(self, run: str, *kinds: str) -> int:
+        return sum(error.body.fault in kinds for error in self.errors.get(run, ()))
+
+
+@dataclass(slots=True)
+class Correction:
+    proposed: Event[ev.CorrectionProposed]
+    pins: list[Event[ev.PinRan]] = field(default_factory=list)
+    committed: Event[ev.CorrectionCommitted] | None = None
+    ended: Event[ev.CorrectionApplied | ev.CorrectionFailed | ev.CorrectionRefused] | None = None
+
+    @property
+    def defect(self) -> str:
+        return self.proposed.body.defect
+
+    @property
+    def applied(self) -> bool:
+        return self.ended is not None and isinstance(self.ended.body, ev.CorrectionApplied)
+
+    def pin(self, defect: str, side: str, after: int = 0) -> Event[ev.PinRan] | None:
+        """The first result stands, so that a flaky pin can't be tried until it obliges."""
+        return next((p for p in self.pins if (p.body.defect, p.body.side) == (defect, side) and p.seq > after), None)
+
+
+@dataclass(slots=True)
+class Defect:
+    reported: Event[ev.DefectReported]
+    dismissed: Event[ev.DefectDismissed] | None = None
+    corrected: Correction | None = None
+
+    @property
+    def status(self) -> str:
+        return "corrected" if self.corrected else "dismissed" if self.dismissed else "open"
+
+
+@dataclass(slots=True)
+class State:
+    seq: int = 0
+    opened: Event[ev.StudyOpened] | None = None
+    plan: Plan = field(default_factory=Plan)
+    arena: Arena | None = None
+    """The plan's, or that of the last rerun that was applied."""
+    arms: dict[str, Arm] = field(default_factory=dict)
+    arm_events: dict[str, Event[ev.ArmAdded]] = field(default_factory=dict)
+    generated: Event[ev.TasksGenerated] | None = None
+    writing_errors: list[Event[ev.WritingErrored]] = field(default_factory=list)
+    tasks: dict[str, Task] = field(default_factory=dict)
+    runs: dict[str, Run] = field(default_factory=dict)
+    slots: dict[tuple[int, str, str], list[Run]] = field(default_factory=dict)
+    """The runs that have begun, by take, arm and task."""
+    takes: int = 1
+    scorings: dict[str, Scoring] = field(default_factory=dict)
+    current: str = ""
+    """The scoring whose instrument and basis are in force."""
+    batches: dict[str, Event[ev.BatchSubmitted]] = field(default_factory=dict)
+    """Those not yet collected."""
+    labels: list[Event[ev.LabelRecorded]] = field(default_factory=list)
+    dismissals: list[Event[ev.AlarmDismissed]] = field(default_factory=list)
+    defects: dict[str, Defect] = field(default_factory=dict)
+    corrections: list[Correction] = field(default_factory=list)
+    refusals: list[Event[ev.CorrectionRefused]] = field(default_factory=list)
+    publications: list[Event[ev.Published]] = field(default_factory=list)
+    redactions: dict[str, Event[ev.BlobRedacted]] = field(default_factory=dict)
+    spent: float = 0.0
+    sources: set[str] = field(default_factory=set)
+    """Everyone who answered a model call."""
+
+    @property
+    def name(self) -> str:
+        return self.opened.body.name if self.opened else ""
+
+    @property
+    def imported(self) -> bool:
+        return self.plan.assistant is None
+
+    @property
+    def basis(self) -> Basis:
+        return self.scorings[self.current].basis if self.current else Basis()
+
+    @property
+    def instrument(self) -> Instrument:
+        return self.scorings[self.current].instrument if self.current else Instrument({})
+
+    @property
+    def proposal(self) -> Correction | None:
+        """The correction that has been proposed and has not ended."""
+        return self.corrections[-1] if self.corrections and not self.corrections[-1].ended else None
+
+    @property
+    def under_way(self) -> Correction | None:
+        proposal = self.proposal
+        return proposal if proposal and proposal.committed else None
+
+    @property
+    def next_scoring(self) -> str:
+        return f"S{len(self.scorings) + 1}"
+
+    @property
+    def next_defect(self) -> str:
+        return f"D{len(self.defects) + 1}"
+
+    def scoring_of(self, correction: Correction) -> Scoring:
+        assert correction.committed
+        return self.scorings[correction.committed.body.scoring]
+
+    def basis_at(self, seq: int) -> Basis:
+        for correction in reversed(self.corrections):
+            if correction.applied and correction.ended and correction.ended.seq <= seq:
+                return self.scoring_of(correction).basis
+        return self.scorings["S1"].basis if self.scorings else Basis()
+
+    def correcting_at(self, seq: int) -> Correction | None:
+        """The correction that was under way just after event `seq`."""
+        for correction in self.corrections:
+            began, ended = correction.committed, correction.ended
+            if began and began.seq <= seq and not (ended and ended.seq <= seq):
+                return correction
+        return None
+
+    def arm_in_role(self, role: str) -> Arm | None:
+        return next((arm for arm in self.arms.values() if arm.role == role), None)
+
+    def latest_attempts(self) -> list[Arm]:
+        """The arms that no edited candidate has followed."""
+        return list({arm.revises or arm.name: arm for arm in self.arms.values()}.values())
+
+    def planned(self, arm: str, task: str) -> int:
+        return len(self.slots.get((1, arm, task), ())) if self.imported else self.plan.repeats
+
+    def grade(self, run: Run, basis: Basis) -> Grade | None:
+        return self.scorings[basis.scorings[run.task]].grades.get(run.id) if basis.scorings else None
+
+    def standing_pins(self, undone: Iterable[str] = ()) -> dict[str, Correction]:
+        """The applied corrections whose pins every later fix must pass, by defect."""
+        applied = [correction for correction in self.corrections if correction.applied]
+        gone = {*undone, *(defect for correction in applied for defect in correction.proposed.body.undoes)}
+        return {correction.defect: correction for correction in applied if correction.defect not in gone}
+
+    def scope(self, instrument: Instrument) -> list[str]:
+        """The tasks that another instrument could grade differently. Nobody picks them."""
+        gradable = {run.task for run in self.runs.values() if run.capture}
+        return [
+            task
+            for task, scoring in self.basis.scorings.items()
+            if task in gradable
+            and instrument.checks.get(task)
+            and instrument.differs_on(task, self.scorings[scoring].instrument)
+        ]
+
+    def uncaptured(self, take: int, arms: Iterable[str]) -> Iterator[ev.RunStarted]:
+        """The runs still to do, with arms interleaved and each arm going first in turn."""
+        names = list(arms)
+        for repeat in range(1, self.plan.repeats + 1):
+            for number, task in enumerate(self.tasks):
+                turn = (repeat + number) % max(len(names), 1)
+                for arm in names[turn:] + names[:turn]:
+                    run = self.runs.get(ev.run_id(arm, task, repeat, take))
+                    if run is None or run.capture is None:
+                        yield ev.RunStarted(arm, task, repeat, take)
+
+    def ungraded(self, basis: Basis, only: str | None = None) -> Iterator[Run]:
+        """The captured runs, controls included, that a basis has still to grade, or `only` one of its scorings."""
+        for run in self.runs.values() if basis.scorings else ():
+            scoring = self.scorings[basis.scorings[run.task]]
+            if run.capture and run.id not in scoring.grades and only in (None, scoring.id) and scoring.covers(run):
+                yield run
