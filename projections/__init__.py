@@ -1,0 +1,1 @@
+"""Events to answers. Nothing here appends an event or calls a model."""

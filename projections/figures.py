@@ -1,0 +1,143 @@
+"""Every figure of a study, by its stable id, and the values that corrections have superseded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+from ledger.contents import PublishedFigures
+from ledger.events import RunGraded
+from ledger.standing import Basis, Correction, Grade, Scoring, State
+from projections.alarms import alarms
+from projections.scores import scores
+from projections.verdicts import verdicts
+
+Value = Fraction | str | None
+
+
+class Results:
+    """A study's answers under one basis at one event. By default, the ones in force now."""
+
+    def __init__(self, state: State, basis: Basis | None = None, upto: int | None = None) -> None:
+        self.state = state
+        self.scores = scores(state, basis, upto)
+        self.alarms = alarms(self.scores)
+        self.verdicts = verdicts(self.scores, self.alarms)
+
+    @cached_property
+    def figures(self) -> dict[str, Value]:
+        found: dict[str, Value] = {}
+        for name, arm in self.scores.arms.items():
+            found[f"quality/{name}"] = arm.quality
+            found |= {f"quality/{name}/{task}": cell.grade for task, cell in arm.cells.items()}
+            found[f"mean/{name}"] = arm.mean
+            found[f"tokens/{name}"] = arm.effort.tokens
+            found[f"cost/{name}"] = arm.effort.usd
+            found[f"time/{name}"] = arm.effort.seconds
+            if verdict := self.verdicts.get(name):
+                found[f"difference/{name}"] = verdict.difference
+                found[f"verdict/{name}"] = verdict.outcome
+                found[f"strength/{name}"] = verdict.strength
+        return found
+
+    @property
+    def complete(self) -> bool:
+        """No gap is left, except in a candidate that a later attempt has replaced."""
+        arms = [self.scores.arms[arm.name] for arm in self.state.latest_attempts() if arm.name in self.scores.arms]
+        return bool(arms) and all(arm.complete for arm in arms) and not self.state.correcting_at(self.scores.upto)
+
+    def exact(self) -> PublishedFigures:
+        return {figure: None if value is None else str(value) for figure, value in self.figures.items()}
+
+
+def plain(value: Value) -> float | str | None:
+    """For JSON. Nothing is ever decided on the float."""
+    return float(value) if isinstance(value, Fraction) else value
+
+
+def number(value: Fraction | None) -> float | None:
+    return None if value is None else float(value)
+
+
+def shown(figure: str, value: Value | float) -> str:
+    """A figure as people read it, the same in every format."""
+    kind = figure.partition("/")[0]
+    if value is None:
+        return "none" if kind == "strength" else "no data"
+    if isinstance(value, str):
+        return value
+    amount = float(value)
+    if kind == "tokens":
+        return f"{amount:,.0f}"
+    if kind == "cost":
+        return f"${amount:,.4f}"
+    if kind == "time":
+        return f"{amount:,.1f} s"
+    whole, _, digits = f"{amount:{'+' if kind == 'difference' and amount else ''}.4f}".partition(".")
+    return f"{whole}.{digits.rstrip('0').ljust(2, '0')}"
+
+
+@dataclass(frozen=True)
+class Move:
+    figure: str
+    was: Value
+    now: Value
+
+
+def moves(before: Results, after: Results) -> Iterator[Move]:
+    for figure, was in before.figures.items():
+        if was != after.figures.get(figure):
+            yield Move(figure, was, after.figures.get(figure))
+
+
+@dataclass(frozen=True)
+class Superseded(Move):
+    correction: Correction
+    defect: str
+    reason: str
+    previewed: bool
+    """A replay had shown the new grades before the defect was reported."""
+
+
+def superseded(state: State) -> list[Superseded]:
+    """Every value that a correction has replaced, oldest first."""
+    found = []
+    for correction in state.corrections:
+        if correction.applied and correction.committed and correction.ended:
+            before = Results(state, upto=correction.committed.seq - 1)
+            after = Results(state, upto=correction.ended.seq)
+            reported = state.defects[correction.defect].reported
+            stamp = _previewed(state, state.scoring_of(correction), reported.seq)
+            found += [
+                Superseded(move.figure, move.was, move.now, correction, correction.defect, reported.body.title, stamp)
+                for move in moves(before, after)
+                if move.was is not None or move.figure.startswith("strength/")
+            ]
+    return found
+
+
+def _previewed(state: State, scoring: Scoring, reported: int) -> bool:
+    """Whether an earlier what-if gave some run the same new inputs, or the same new grade."""
+    seen = [
+        other
+        for other in state.scorings.values()
+        if other.started.seq < reported and other.purpose != "first" and not _was_applied(state, other)
+    ]
+    for name, grade in scoring.grades.items() if seen else ():
+        old = state.grade(state.runs[name], scoring.parent)
+        for other in seen:
+            preview = other.grades.get(name)
+            if preview is None or preview.seq > reported:
+                continue
+            same_grade = preview.body.passed == grade.body.passed != (old.body.passed if old else None)
+            if same_grade or _request(preview) == _request(grade) not in (None, _request(old)):
+                return True
+    return False
+
+
+def _was_applied(state: State, scoring: Scoring) -> bool:
+    return any(c.applied and state.scoring_of(c) is scoring for c in state.corrections)
+
+
+def _request(grade: Grade | None) -> str | None:
+    return grade.body.request if grade and isinstance(grade.body, RunGraded) else None

@@ -1,0 +1,170 @@
+"""Grades to scores, in exact fractions: a run's grade, a task's grade, an arm's quality."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property
+
+from ledger.events import GradeImported, Usage
+from ledger.models.prices import total
+from ledger.plan import Arm
+from ledger.standing import Basis, Grade, Run, State
+
+ZERO, ONE = Fraction(0), Fraction(1)
+
+_fraction = cache(Fraction)
+
+
+def grade_value(grade: Grade) -> Fraction:
+    """Checks passed over checks required, or an imported score."""
+    body = grade.body
+    if isinstance(body, GradeImported) and body.score is not None:
+        return _fraction(body.score)
+    return _fraction(sum(body.passed.values()), len(body.passed))
+
+
+def _tally(values: Iterable[Fraction]) -> list[tuple[Fraction, int]]:
+    """Grades repeat a few values, and sorting or adding fractions one by one is slow."""
+    counts = Counter(map(Fraction.as_integer_ratio, values))
+    return sorted((_fraction(*ratio), count) for ratio, count in counts.items())
+
+
+def median(values: Sequence[Fraction]) -> Fraction | None:
+    if len(values) < 2:
+        return values[0] if values else None
+    ordered = [value for value, count in _tally(values) for value in [value] * count]
+    low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    return low if low is high else (low + high) / 2
+
+
+def mean(values: Sequence[Fraction]) -> Fraction | None:
+    return sum((value * count for value, count in _tally(values)), ZERO) / len(values) if values else None
+
+
+def usage_of(run: Run) -> tuple[Usage | None, float | None]:
+    """The assistant's tokens and seconds. Grading and abandoned attempts are no part of an arm's cost."""
+    if run.imported:
+        return run.imported.body.usage, run.imported.body.seconds
+    if run.finished:
+        body = run.finished.body
+        return body.calls.usage if body.calls else None, body.seconds
+    return None, None
+
+
+@dataclass(slots=True)
+class Cell:
+    """One task in one arm."""
+
+    planned: int
+    runs: list[Run]
+    graded: list[tuple[Run, Grade]]
+    values: list[Fraction]
+    errored: int
+    grade: Fraction | None
+
+    def bounds(self) -> tuple[Fraction, Fraction]:
+        """The least and the most that the task's grade can be once the missing grades are in."""
+        missing = self.planned - len(self.values)
+        if self.grade is None:
+            return ZERO, ONE
+        if not missing:
+            return self.grade, self.grade
+        return median(self.values + [ZERO] * missing) or ZERO, median(self.values + [ONE] * missing) or ZERO
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Means over the finished runs that report each measure."""
+
+    runs: int
+    usage: Usage
+    tokens: Fraction | None
+    usd: Fraction | None
+    seconds: Fraction | None
+
+
+@dataclass(frozen=True)
+class ArmScores:
+    arm: Arm
+    cells: dict[str, Cell]
+    finished: list[Run]
+    planned: int
+    graded: int
+    errored: int
+    quality: Fraction | None
+    mean: Fraction | None
+
+    @property
+    def complete(self) -> bool:
+        return self.graded == self.planned > 0
+
+    @cached_property
+    def effort(self) -> Effort:
+        measured = [usage_of(run) for run in self.finished]
+        usages = [usage for usage, _ in measured if usage]
+        return Effort(
+            len(measured),
+            total(usages),
+            _mean_in([usage.tokens for usage in usages if usage.tokens], 1),
+            _mean_in([usage.usd for usage in usages if usage.usd is not None], 10**9),
+            _mean_in([seconds for _, seconds in measured if seconds is not None], 10**3),
+        )
+
+
+def _mean_in(amounts: Sequence[float], parts: int) -> Fraction | None:
+    return Fraction(sum(round(amount * parts) for amount in amounts), parts * len(amounts)) if amounts else None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Every arm's scores, from the grades of one basis that were recorded by event `upto`."""
+
+    state: State
+    basis: Basis
+    upto: int
+    arms: dict[str, ArmScores]
+
+
+def scores(state: State, basis: Basis | None = None, upto: int | None = None) -> Scores:
+    upto = state.seq if upto is None else upto
+    basis = basis or state.basis_at(upto)
+    arms = {
+        name: _arm_scores(state, basis, upto, arm)
+        for name, arm in state.arms.items()
+        if state.arm_events[name].seq <= upto
+    }
+    return Scores(state, basis, upto, arms)
+
+
+def _arm_scores(state: State, basis: Basis, upto: int, arm: Arm) -> ArmScores:
+    cells = {task: _cell(state, basis, upto, arm.name, task) for task in basis.scorings}
+    every = cells.values()
+    return ArmScores(
+        arm,
+        cells,
+        [run for cell in every for run in cell.runs if run.imported or (run.capture and run.capture.seq <= upto)],
+        sum(cell.planned for cell in every),
+        sum(len(cell.values) for cell in every),
+        sum(cell.errored for cell in every),
+        median([cell.grade for cell in every if cell.grade is not None]),
+        mean([value for cell in every for value in cell.values]),
+    )
+
+
+def _cell(state: State, basis: Basis, upto: int, arm: str, task: str) -> Cell:
+    scoring = state.scorings[basis.scorings[task]]
+    runs = sorted(state.slots.get((basis.take, arm, task), ()), key=lambda run: run.repeat)
+    graded, errored = [], 0
+    for run in runs:
+        grade = scoring.grades.get(run.id)
+        if grade and grade.seq <= upto:
+            graded.append((run, grade))
+        elif run.imported:
+            errored += run.imported.body.error is not None
+        elif run.capture:
+            errored += any(error.body.fault != "interrupted" for error in scoring.errors.get(run.id, ()))
+        else:
+            errored += run.errors > 0
+    values = [grade_value(grade) for _, grade in graded]
+    return Cell(state.planned(arm, task), runs, graded, values, errored, median(values))
