@@ -1,0 +1,17 @@
+"""Who does the tasks. Each harness is one function from a box, a door and an assignment to a conclusion."""
+
+from importlib.resources import files
+
+from arena.assistants.assignment import Assignment, Conclusion
+from arena.assistants.messages import assist_with_messages
+from arena.sandboxes.box import Box
+from ledger.models.door import Door
+from ledger.plan import Assistant
+
+
+def system_prompt(assistant: Assistant) -> str:
+    return files(__package__).joinpath("system.md").read_text(encoding="utf-8")
+
+
+def assist(box: Box, door: Door, assignment: Assignment) -> Conclusion:
+    return assist_with_messages(box, door, assignment)

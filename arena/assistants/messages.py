@@ -1,0 +1,97 @@
+"""The default assistant: a loop on the host, on the Messages API, whose tools act in the box."""
+
+from functools import cache
+from html import escape
+from importlib.resources import files
+
+from arena.assistants.assignment import Assignment, Conclusion
+from arena.assistants.tools import TOOLS, Tools
+from arena.inputs.skills import SKILL_FILE, slug
+from arena.sandboxes.box import SKILLS, Box
+from ledger.contents import Json
+from ledger.events import Ending
+from ledger.models.door import Door
+from ledger.models.replies import ContextFull, InvalidReply, Reply
+
+ENDINGS: dict[str | None, Ending] = {
+    "end_turn": "answered",
+    "stop_sequence": "answered",
+    "max_tokens": "tokens",
+    "model_context_window_exceeded": "context",
+    "refusal": "refused",
+}
+
+
+def assist_with_messages(box: Box, door: Door, assignment: Assignment) -> Conclusion:
+    limits = assignment.assistant
+    offer, skill_text = _install(box, assignment)
+    tools = Tools(box, assignment.arena, skill_text)
+    settings: Json = {
+        "model": limits.model,
+        "max_tokens": limits.max_tokens,
+        "system": limits.prompt + offer,
+        "tools": TOOLS,
+        "cache_control": {"type": "ephemeral"},
+    }
+    if limits.effort:
+        settings["output_config"] = {"effort": limits.effort}
+    messages: list[Json] = [{"role": "user", "content": assignment.prompt}]
+    answer = ""
+
+    def seconds_left() -> float:
+        return limits.max_seconds - door.seconds - tools.seconds
+
+    def conclude(ending: Ending) -> Conclusion:
+        loaded = tools.loaded if assignment.skill else None
+        return Conclusion(ending, answer, door.seconds + tools.seconds, loaded, tools.truncated)
+
+    for turn in range(limits.max_turns):
+        if seconds_left() <= 0:
+            return conclude("time")
+        try:
+            reply = door.ask(settings | {"messages": messages}, whole)
+        except ContextFull:
+            if turn == 0:
+                raise
+            return conclude("context")
+        answer = reply.text if reply.text.strip() else answer
+        if reply.stop_reason not in ("tool_use", "pause_turn"):
+            return conclude(ENDINGS.get(reply.stop_reason, "stopped"))
+        messages.append({"role": "assistant", "content": reply.content})
+        results = []
+        for block in reply.content:
+            if block.get("type") == "tool_use":
+                if seconds_left() <= 0:
+                    return conclude("time")
+                results.append(tools.use(block, seconds_left()))
+        if results:
+            messages.append({"role": "user", "content": results})
+    return conclude("turns")
+
+
+def whole(reply: Reply) -> Reply:
+    """A reply that the provider cut off is its fault, not the assistant's ending."""
+    if reply.stop_reason in (None, "server_timeout"):
+        raise InvalidReply("the reply was cut short by the provider")
+    return reply
+
+
+def _install(box: Box, assignment: Assignment) -> tuple[str, str]:
+    """What the system prompt says of the skill, and the skill's text. It lives outside the workspace."""
+    skill = assignment.skill
+    if skill is None:
+        return "", ""
+    folder = f"{SKILLS}/{slug(skill.name)}"
+    box.put(folder, assignment.skill_files, assignment.blobs.read)
+    main = next(entry.blob for entry in assignment.skill_files.entries if entry.path == SKILL_FILE)
+    offer = _offer().format(
+        name=escape(skill.name, quote=False),
+        description=escape(skill.description, quote=False),
+        location=f"{folder}/{SKILL_FILE}",
+    )
+    return offer, assignment.blobs.read(str(main)).decode(errors="replace")
+
+
+@cache
+def _offer() -> str:
+    return files(__package__).joinpath("skill_offer.md").read_text(encoding="utf-8")

@@ -1,0 +1,69 @@
+"""Carrying out an assistant's tool calls, and noticing when one reads the skill."""
+
+import time
+
+from arena.assistants.editor import edit
+from arena.sandboxes.box import Box, FileProblem
+from ledger.contents import Json
+from ledger.plan import Arena
+
+EDITOR = "str_replace_based_edit_tool"
+TOOLS = [{"type": "bash_20250124", "name": "bash"}, {"type": "text_editor_20250728", "name": EDITOR}]
+
+
+class Tools:
+    def __init__(self, box: Box, arena: Arena, skill_text: str = "") -> None:
+        self._box, self._arena = box, arena
+        # Clients give a skill's whole body, however long, so reading it is not held to the output limit.
+        self._skill_room = 2 * len(skill_text.encode())
+        lines = [line.strip() for line in skill_text.split("\n---", 1)[-1].split("\n")]
+        self._signs = [line for line in lines if len(line) > 15][:20] or [line for line in lines if line]
+        self.loaded = False
+        self.truncated = 0
+        self.seconds = 0.0
+
+    def use(self, call: Json, seconds_left: float) -> Json:
+        arguments = call["input"] if isinstance(call.get("input"), dict) else {}
+        about_skill = "skill" in str(arguments.get("command", "")).lower() + str(arguments.get("path", "")).lower()
+        limit = self._arena.output_bytes + self._skill_room * about_skill
+        began = time.monotonic()
+        if call.get("name") == "bash":
+            text, failed = self._bash(arguments, min(self._arena.command_seconds, seconds_left), limit)
+        elif call.get("name") == EDITOR:
+            text, failed = self._edit(arguments, limit)
+        else:
+            text, failed = f"There is no tool named {call.get('name')}.", True
+        self.seconds += time.monotonic() - began
+        self.loaded = self.loaded or (about_skill and any(sign in text for sign in self._signs))
+        result = {
+            "type": "tool_result",
+            "tool_use_id": call.get("id"),
+            "content": text if text.strip() else "(no output)",
+        }
+        return result | {"is_error": True} if failed else result
+
+    def _bash(self, arguments: Json, seconds: float, limit: int) -> tuple[str, bool]:
+        if arguments.get("restart") is True:
+            self._box.restart()
+            return "The shell was restarted.", False
+        if not isinstance(command := arguments.get("command"), str):
+            return "Give a command, or restart: true.", True
+        output = self._box.run(command, seconds, limit)
+        self.truncated += output.dropped > 0
+        if output.status is None:
+            cause = "The command ran out of time" if output.timed_out else "The shell exited"
+            return (
+                f"{output.text}\n[{cause}. Every process was stopped, and the next command gets a new shell.]",
+                True,
+            )
+        return output.text + (f"\n[exit status {output.status}]" if output.status else ""), False
+
+    def _edit(self, arguments: Json, limit: int) -> tuple[str, bool]:
+        try:
+            text = edit(self._box, arguments)
+        except FileProblem as problem:
+            return f"{arguments.get('path', 'The editor')}: {problem}", True
+        if len(text) > limit:
+            self.truncated += 1
+            text = f"{text[:limit]}\n[... cut here; use view_range for the rest ...]"
+        return text, False

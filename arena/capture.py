@@ -1,0 +1,85 @@
+"""Keeping a workspace. It is read as a stream and never unpacked, so nothing in it can touch the host.
+
+Capture keeps all that fits. Choosing what the grader sees is a separate step, which can be redone.
+"""
+
+import tarfile
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import IO
+
+from msgspec import structs
+
+from arena.sandboxes.box import SKILL_HOMES
+from arena.trees import display_name
+from grader.noise import noise_finder
+from ledger.blobs import Parcel
+from ledger.contents import Entry, Tree
+from ledger.models.replies import Setback
+from ledger.paths import relative
+from ledger.plan import Arena, Policy
+
+LONGEST_PATH = 4096
+
+
+@dataclass(slots=True)
+class _Allowance:
+    files: int
+    size: int
+
+
+def capture(archive: IO[bytes], arena: Arena, parcel: Parcel, skill_blobs: Collection[str] = ()) -> Tree:
+    """Noise has an allowance of its own, so it can never crowd out the project's files."""
+    noise_root = noise_finder(Policy().noise)
+    own, noise = (_Allowance(arena.capture_files, arena.capture_mb << 20) for _ in range(2))
+    entries: dict[str, Entry] = {}
+    parents: set[str] = set()
+    unlisted = 0
+    try:
+        with tarfile.open(fileobj=archive, mode="r|", bufsize=1 << 16) as tar:
+            while member := tar.next():
+                tar.members.clear()  # type: ignore[attr-defined]  # It would hold every header.
+                if (path := _path(member.name, parcel)) is None:
+                    continue
+                allowance = noise if noise_root(path + "/" * member.isdir()) else own
+                parents.add(path.rpartition("/")[0])
+                if allowance.files <= 0 or len(path) > LONGEST_PATH:
+                    unlisted += 1
+                    continue
+                allowance.files -= 1
+                entry = _entry(tar, member, path, entries, allowance, arena, parcel)
+                linked = entry.target is not None and entry.target.startswith(SKILL_HOMES)
+                entries[path] = (
+                    structs.replace(entry, from_skill=True) if linked or entry.blob in skill_blobs else entry
+                )
+    except tarfile.TarError as error:
+        raise Setback(f"The workspace could not be captured: {error}.", "engine") from None
+    kept = (entry for path, entry in sorted(entries.items()) if not (entry.kind == "folder" and path in parents))
+    return Tree(tuple(kept), unlisted)
+
+
+def _path(name: str, parcel: Parcel) -> str | None:
+    return relative(parcel.scrub(display_name(name).encode()).decode())
+
+
+def _entry(
+    tar: tarfile.TarFile, member: tarfile.TarInfo, path: str, earlier: dict[str, Entry],
+    allowance: _Allowance, arena: Arena, parcel: Parcel,
+) -> Entry:  # fmt: skip
+    if member.isdir():
+        return Entry(path, "folder")
+    if member.issym():
+        return Entry(path, "link", target=display_name(member.linkname))
+    if member.islnk():
+        twin = earlier.get(_path(member.linkname, parcel) or "")
+        return structs.replace(twin, path=path) if twin else Entry(path, omitted="a hard link to an unlisted file")
+    if not member.isfile():
+        return Entry(path, "special")
+    executable = bool(member.mode & 0o100)
+    if member.size > min(arena.capture_file_mb << 20, allowance.size):
+        return Entry(path, "file", member.size, None, executable, omitted="past the capture's size limit")
+    allowance.size -= member.size
+    source = tar.extractfile(member)
+    assert source
+    data = parcel.scrub(source.read())
+    return Entry(path, "file", len(data), parcel.add(data), executable)

@@ -1,0 +1,114 @@
+"""One process's exclusive hold on a study: its recorder, its budget, its provider and its sandbox."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from queue import SimpleQueue
+
+import msgspec
+
+from arena.conduct.jobs import Bench, Outcome, subject_of
+from arena.conduct.terms import Quote, Terms
+from arena.sandboxes.box import Sandbox
+from ledger import events as ev
+from ledger.blobs import Parcel, digest
+from ledger.errors import Damaged
+from ledger.models.calls import Note, cite_notes
+from ledger.models.meter import Budget
+from ledger.models.prices import Prices, load_prices
+from ledger.plan import Arena
+from ledger.recorder import Recorder
+from ledger.standing import State
+from ledger.store import StoredStream
+
+KILLED = "The process ended before this was recorded."
+
+
+class Session:
+    def __init__(self, recorder: Recorder, owner: str, terms: Terms, prices: Prices) -> None:
+        self.recorder, self.owner, self.terms, self.prices = recorder, owner, terms, prices
+        self.provider = cache(terms.provider)
+        self.sandbox: Sandbox | None = None
+        self.wake: SimpleQueue[object] = SimpleQueue()
+        """Stirs the appending thread: a job has ended, or a call needs journalling."""
+        self._recover()
+        self.budget = Budget(recorder.state.spent, terms.max_usd, lambda: self.wake.put(None))
+
+    @property
+    def state(self) -> State:
+        return self.recorder.state
+
+    @property
+    def bench(self) -> Bench:
+        return Bench(self.provider, self.budget, self.prices, self.sandbox)
+
+    def need_sandbox(self, arena: Arena) -> Arena:
+        """Prove that the arena works, and give it with its image pinned."""
+        self.sandbox = self.sandbox or self.terms.sandbox(arena, self.owner)
+        return self.sandbox.arena
+
+    def approve(self, quote: Quote) -> None:
+        """Find the key and ask the user, if there is anything to pay for."""
+        if quote.runs or quote.grader_calls or quote.writer_calls:
+            self.terms.watcher.approve(quote, self.provider().billing)
+
+    def record(self, outcomes: Iterable[Outcome], *then: ev.Body) -> None:
+        """One commit for finished jobs, the journal of unfinished ones, and the events that follow."""
+        outcomes, waiting = list(outcomes), self.budget.notes
+        settled = {outcome.subject for outcome in outcomes}
+        notes = [waiting.popleft() for _ in range(len(waiting))]
+        rows = [(subject, _sealed(note)) for subject, note in notes if subject not in settled]
+        bodies = [body for outcome in outcomes for body in outcome.bodies] + list(then)
+        if bodies or rows or settled:
+            with self.recorder.transaction():
+                if bodies:
+                    self.recorder.append(*bodies, parcels=[outcome.parcel for outcome in outcomes if outcome.bodies])
+                self.recorder.stream.update_journal(rows, settled)
+
+    def _recover(self) -> None:
+        """Close what a killed process left open, with every call that it had paid for."""
+        journal: dict[str, list[Note]] = {
+            subject_of("run", run.id): [] for run in self.state.runs.values() if run.running
+        }
+        for subject, row in self.recorder.stream.journal():
+            journal.setdefault(subject, []).append(_unsealed(row))
+        if journal:
+            parcel = Parcel()
+            bodies = [_interruption(subject, cite_notes(notes, parcel)) for subject, notes in journal.items()]
+            with self.recorder.transaction():
+                self.recorder.append(*bodies, parcels=[parcel])
+                self.recorder.stream.update_journal((), journal)
+
+
+def _sealed(note: Note) -> bytes:
+    data = msgspec.json.encode(note)
+    return digest(data).encode() + data
+
+
+def _unsealed(row: bytes) -> Note:
+    if digest(row[64:]).encode() != row[:64]:
+        raise Damaged("The journal of an interrupted command is damaged. Restore the ledger from a backup.")
+    return msgspec.json.decode(row[64:], type=Note)
+
+
+def _interruption(subject: str, calls: ev.Calls | None) -> ev.Body:
+    match msgspec.json.decode(subject):
+        case ["run", run]:
+            return ev.RunInterrupted(run, KILLED, calls)
+        case ["grade", run, scoring]:
+            return ev.GradingErrored(run, scoring, "interrupted", KILLED, calls)
+        case ["pin", defect]:
+            return ev.CorrectionRefused(defect, "interrupted", KILLED, calls)
+        case _:
+            return ev.WritingErrored("interrupted", KILLED, calls)
+
+
+@contextmanager
+def open_session(stream: StoredStream, terms: Terms, prices: Prices | None = None) -> Iterator[Session]:
+    with stream.exclusive() as owner:
+        session = Session(Recorder(stream), owner, terms, load_prices(prices))
+        try:
+            yield session
+        finally:
+            if session.sandbox:
+                session.sandbox.close()

@@ -1,0 +1,1 @@
+"""Changing a figure: defects, pins and corrections. And redaction, which changes none."""

@@ -1,0 +1,1 @@
+"""Reading what users bring: study files, skills and `evals.json`."""

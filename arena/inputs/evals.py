@@ -1,0 +1,120 @@
+"""Tasks from a skill's `evals/evals.json`, in the shapes that people write it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from arena.inputs.folders import MOST_BYTES, file_entry, read_folder, without_clashes
+from arena.inputs.skills import child
+from arena.inputs.tasks import GivenTask
+from arena.inputs.text import read_bytes, read_text
+from arena.trees import store_tree
+from ledger.blobs import Parcel
+from ledger.contents import Entry, Json
+from ledger.errors import BadInput
+from ledger.paths import relative
+from ledger.plan import Check
+
+LISTS = ("evals", "tests", "test_cases", "cases", "tasks")
+PROMPTS = ("prompt", "question", "query", "input", "task")
+CHECKS = ("expectations", "assertions", "expected_behavior", "checks", "criteria")
+CHECK_TEXTS = ("text", "check", "description", "assertion", "expectation", "name")
+OUTCOMES = ("expected_output", "ground_truth", "expected")
+
+
+def evals_file(skill: Path) -> Path | None:
+    folder = child(skill, "evals")
+    return child(folder, "evals.json") if folder else None
+
+
+def read_evals(path: Path, parcel: Parcel) -> tuple[list[GivenTask], list[str]]:
+    """The tasks, and notes for the user."""
+    try:
+        loaded = msgspec.json.decode(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid JSON: {error}.") from None
+    if isinstance(loaded, dict):
+        listed = _first(_keys(loaded), LISTS)
+        loaded = [loaded] if listed is None and _first(_keys(loaded), PROMPTS) else listed
+    if not isinstance(loaded, list) or not loaded or not all(isinstance(item, dict) for item in loaded):
+        raise BadInput(
+            f'{path} holds no evals. It should look like {{"evals": [{{"prompt": ..., "expectations": [...]}}]}}.'
+        )
+    tasks, notes, absent = [], [], []
+    for number, item in enumerate(map(_keys, loaded), 1):
+        name = str(number if item.get("id") in (None, "") else item["id"]).strip()
+        where, prompt = f"{path}, eval {name}", _first(item, PROMPTS)
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise BadInput(f"{where} has no prompt.")
+        checks = [Check("", _check_text(check, where)) for check in _as_list(_first(item, CHECKS))]
+        if not checks:
+            if not isinstance(outcome := _first(item, OUTCOMES), str):
+                raise BadInput(f"{where} has no checks. Give it `expectations`, or an `expected_output`.")
+            checks = [Check("", f"The result matches this description: {outcome}")]
+            notes.append(f"Task {name} lists no checks, so its expected output is its one check.")
+        entries: list[Entry] = []
+        for listed in _as_list(item.get("files")):
+            found = _input_files(listed, path, prompt, parcel, where)
+            entries += found or ()
+            absent += [listed] if found is None else []
+        if unmentioned := [entry.path for entry in entries if Path(entry.path).name not in prompt]:
+            prompt += f"\n\nInput files: {', '.join(unmentioned[:20])}{', ...' if unmentioned[20:] else ''}"
+        tasks.append(GivenTask(name, prompt, store_tree(without_clashes(entries, where), parcel), tuple(checks)))
+    if absent := list(dict.fromkeys(absent)):
+        raise BadInput(
+            f"{path} lists {len(absent)} input files that are absent: "
+            f"{', '.join(absent[:4])}{', ...' if absent[4:] else ''}. "
+            "Add them, or give tasks in a study file, or pass --write-tasks."
+        )
+    return tasks, notes
+
+
+def _keys(item: Json) -> Json:
+    return {
+        re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.strip())).lower(): v for key, v in item.items()
+    }
+
+
+def _first(item: Json, keys: tuple[str, ...]) -> Any:
+    return next((item[key] for key in keys if item.get(key)), None)
+
+
+def _as_list(value: Any) -> list[Any]:
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if item is not None and not (isinstance(item, str) and not item.strip())]
+
+
+def _check_text(check: Any, where: str) -> str:
+    if isinstance(check, dict):
+        fields = _keys(check)
+        text = _first(fields, CHECK_TEXTS)
+        if "value" in fields and text in (None, fields.get("name")):  # Such as {"type": "contains", "value": "x"}.
+            return f"The result meets this assertion: {msgspec.json.encode(check).decode()}"
+        check = text
+    if not isinstance(check, str):
+        raise BadInput(f"{where} has a check that is neither text nor an object with `text`.")
+    return check.strip()
+
+
+def _input_files(listed: Any, evals: Path, prompt: str, parcel: Parcel, where: str) -> list[Entry] | None:
+    """One item of `files`, or None if it isn't there."""
+    if isinstance(listed, dict) and isinstance(content := _keys(listed).get("content"), str):
+        return [file_entry(str(_first(_keys(listed), ("path", "name"))), content.encode(), parcel)]
+    skill = evals.parent.parent
+    name = relative(listed.strip().replace("\\", "/")) if isinstance(listed, str) else None
+    if name is None:
+        raise BadInput(f"{where}: the input file {listed!r} must be a relative path inside the skill's folder.")
+    source = next(
+        (base / name for base in (skill, evals.parent, evals.parent / "files") if (base / name).exists()), None
+    )
+    if source is None:
+        return None
+    if not source.resolve().is_relative_to(skill.resolve()) or evals.resolve().is_relative_to(source.resolve()):
+        raise BadInput(f"{where}: the input {name} leads out of the skill's folder, or holds the evals themselves.")
+    if "evals/" not in prompt:
+        name = re.sub(r"^evals/(files/)?", "", name)
+    if source.is_file():
+        return [file_entry(name, read_bytes(source, MOST_BYTES), parcel)]
+    return [msgspec.structs.replace(entry, path=f"{name}/{entry.path}") for entry in read_folder(source, parcel)[0]]

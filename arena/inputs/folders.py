@@ -1,0 +1,77 @@
+"""Turning a user's folder, or files given inline, into a tree of blobs."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from arena.inputs.text import read_bytes
+from arena.trees import display_name
+from ledger.blobs import Parcel
+from ledger.contents import Entry
+from ledger.errors import BadInput
+from ledger.paths import relative
+
+MOST_FILES = 50_000
+MOST_BYTES = 256 * 2**20
+
+PRIVATE = GitIgnoreSpec.from_lines(
+    [
+        ".env", ".env.*", "*.env", ".envrc", "!.env.example", "!.env.sample", "!.env.template",
+        ".netrc", ".npmrc", ".pypirc", ".ssh/", ".aws/", "id_rsa", "id_ed25519", "id_ecdsa",
+        ".git", ".ledger/", ".venv/", "__pycache__/", ".DS_Store", "Thumbs.db",
+    ]
+)  # fmt: skip
+
+
+def read_folder(
+    root: Path, parcel: Parcel, withhold: Callable[[str, Path], bool] = lambda name, path: False
+) -> tuple[list[Entry], list[str]]:
+    """The folder's entries, and the paths left out. A folder's name reaches `withhold` with its slash."""
+    found: list[tuple[str, Path]] = []
+    withheld: list[str] = []
+    pending, size = [(root, "")], 0
+    try:
+        while pending:
+            folder, prefix = pending.pop()
+            for item in os.scandir(folder):
+                is_folder, path = item.is_dir(follow_symlinks=False), Path(item.path)
+                name = prefix + display_name(item.name) + "/" * is_folder
+                if PRIVATE.match_file(name) or withhold(name, path):
+                    withheld.append(name)
+                elif is_folder:
+                    pending.append((path, name))
+                else:
+                    found.append((name, path))
+                    size += item.stat(follow_symlinks=False).st_size
+                if len(found) + len(pending) > MOST_FILES or size > MOST_BYTES:
+                    raise BadInput(f"{root} is past the limit of {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB.")
+    except OSError as error:
+        raise BadInput(f"{error.filename} can't be read: {error.strerror}.") from None
+    return [_entry(root, name, path, parcel) for name, path in found], sorted(withheld)
+
+
+def _entry(root: Path, name: str, path: Path, parcel: Parcel) -> Entry:
+    if not path.is_symlink():
+        return file_entry(name, read_bytes(path, MOST_BYTES), parcel, bool(path.stat().st_mode & 0o100))
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(root.resolve()):
+        raise BadInput(f"{path} is a link out of {root}, and links are never followed. Copy its target in.")
+    return Entry(name, "link", target=display_name(os.path.relpath(target, path.parent.resolve())))
+
+
+def file_entry(name: str, data: bytes, parcel: Parcel, executable: bool = False) -> Entry:
+    if (path := relative(name)) is None:
+        raise BadInput(f"The file name {name!r} must be a relative path that stays inside the workspace.")
+    data = parcel.scrub(data)
+    return Entry(path, "file", len(data), parcel.add(data), executable)
+
+
+def without_clashes(entries: Iterable[Entry], where: str) -> list[Entry]:
+    """A later entry replaces an earlier one of the same path."""
+    by_path = {entry.path: entry for entry in entries}
+    for path in by_path:
+        if clash := next((str(parent) for parent in Path(path).parents if str(parent) in by_path), None):
+            raise BadInput(f"{where}: {clash} is given both as a file and as a folder.")
+    return list(by_path.values())

@@ -1,0 +1,130 @@
+"""The study file: its shape, and reading it with errors that name the key."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, field
+
+from arena.inputs.text import read_text
+from ledger.contents import Json, Price
+from ledger.errors import BadInput
+from ledger.events import Words
+from ledger.plan import Arena, Assistant, Frozen, Policy, Positive, Writer
+
+
+class ArmTable(Frozen, frozen=True):
+    skill: str | None = None
+    model: str | None = None
+
+
+class CheckTable(Frozen, frozen=True):
+    text: Words
+    run: Words | None = None
+    id: Annotated[str, Meta(pattern=r"^[\w.-]{0,64}$")] = ""
+
+
+class TaskTable(Frozen, frozen=True):
+    id: Words | int
+    checks: Annotated[tuple[Words | CheckTable, ...], Meta(min_length=1, max_length=200)]
+    prompt: Words | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    folder: str | None = None
+
+
+class GraderTable(Frozen, frozen=True):
+    model: Words = "claude-haiku-4-5"
+    prompt: Words | None = None
+    prompt_file: str | None = None
+    max_tokens: Positive = 8_000
+    evidence: Policy = Policy()
+
+
+class StudyTable(Frozen, frozen=True):
+    name: str | None = None
+    repeats: Annotated[int, Meta(ge=1, le=100_000)] = 5
+    tolerance: Annotated[float, Meta(ge=0, lt=1)] = 0.05
+    evals: bool = True
+    """Whether the original's `evals.json` is used when the file has no tasks."""
+    arms: dict[str, str | bool | ArmTable] = field(default_factory=dict)
+    assistant: Assistant = Assistant()
+    grader: GraderTable = GraderTable()
+    writer: Writer = Writer()
+    arena: Arena = Arena()
+    prices: dict[str, Price] = field(default_factory=dict)
+    tasks: tuple[TaskTable, ...] = ()
+
+    @property
+    def exact_tolerance(self) -> str:
+        return f"{Decimal(f'{self.tolerance:.12f}').normalize():f}"
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    table: StudyTable
+    folder: Path
+    """Paths are relative to this."""
+    stated: frozenset[str]
+    """Dotted keys that the user wrote."""
+    label: str
+
+    def path(self, written: str) -> Path:
+        return self.folder / Path(written.replace("\\", "/")).expanduser()
+
+
+def read_toml(path: Path) -> Json:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid TOML: {error}.") from None
+
+
+def read_study_file(path: Path, overrides: Json | None = None) -> StudyFile:
+    return study_from(_merged(read_toml(path), overrides or {}), path.parent, str(path))
+
+
+def _merged(raw: Json, overrides: Json) -> Json:
+    return raw | {
+        key: _merged(raw[key], value) if isinstance(value, dict) and isinstance(raw.get(key), dict) else value
+        for key, value in overrides.items()
+    }
+
+
+def study_from(raw: Json, folder: Path, label: str) -> StudyFile:
+    try:
+        table = msgspec.convert(raw, StudyTable, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{label}: {_explained(str(error))}") from None
+    if table.arena.digest or table.arena.sandbox == "scratch":
+        raise BadInput(f"{label}: the ledger itself sets arena.digest, and the scratch sandbox is the demo's alone.")
+    if any(not 0 <= amount < 1e6 for price in table.prices.values() for amount in (price.input, price.output)):
+        raise BadInput(f"{label}: a price must be zero or more dollars a million tokens.")
+    settings = {key: value for key, value in raw.items() if key not in ("name", "evals", "arms", "prices", "tasks")}
+    stated = frozenset(key.removesuffix("_file") for key, _ in flattened(settings))
+    return StudyFile(table, folder, stated, label)
+
+
+def flattened(table: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _explained(error: str) -> str:
+    message = re.sub(r" - at `\$\.?(.*)`", r", at `\1`", error).replace("Object contains unknown field", "unknown key")
+    if unknown := re.search(r"unknown key `(.*?)`", message):
+        shapes = (StudyTable, Assistant, GraderTable, Policy, Writer, Arena, TaskTable, CheckTable, ArmTable)
+        known = {name for shape in shapes for name in shape.__struct_fields__}
+        if unknown[1] in known:
+            return f"{message}. That key belongs in another table; top-level keys go above the first [table]."
+        if near := get_close_matches(unknown[1].lower(), known, n=1):
+            return f"{message}. Did you mean `{near[0]}`?"
+    return f"{message}."

@@ -1,0 +1,68 @@
+"""What every sandbox offers. `tests/arena/test_sandbox_contract.py` holds each one to it."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import IO, Protocol
+
+from ledger.blobs import ReadBlob
+from ledger.contents import Tree
+from ledger.plan import Arena
+
+WORKSPACE = "/workspace"
+SKILLS = "/skills"
+HOME = "/home/assistant"
+SKILL_HOMES = (SKILLS, f"{HOME}/.claude/skills")
+USER = 1000
+ENVIRONMENT = {"HOME": HOME, "USER": "assistant", "LOGNAME": "assistant", "LANG": "C.UTF-8", "TERM": "dumb"}
+
+
+@dataclass(frozen=True)
+class Output:
+    status: int | None
+    """None if the command ran out of time or took the shell with it. The shell was then restarted."""
+    data: bytes
+    dropped: int = 0
+    """Bytes cut from the middle."""
+    timed_out: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.data.decode(errors="backslashreplace")
+
+
+class FileProblem(Exception):
+    """A file can't be read or written. The message is for the assistant."""
+
+
+class Box(Protocol):
+    """One run's machine. A failure of the machine itself raises an `engine` setback."""
+
+    def put(self, folder: str, tree: Tree, read: ReadBlob) -> None:
+        """Lay out files before anything runs."""
+
+    def run(self, command: str, seconds: float, limit: int) -> Output:
+        """Run a command in the one long-lived shell, keeping about `limit` bytes of its output."""
+
+    def restart(self) -> None:
+        """Stop every process, so that the next command gets a new shell."""
+
+    def read(self, path: str, limit: int) -> bytes: ...
+
+    def write(self, path: str, text: str) -> None: ...
+
+    def wrote(self) -> bool:
+        """Stop every process, and say whether any file in the workspace has been written."""
+
+    def archive(self) -> AbstractContextManager[IO[bytes]]:
+        """Stop every process, then stream the workspace as a tar."""
+
+
+class Sandbox(Protocol):
+    """A source of identical, fresh boxes."""
+
+    arena: Arena
+    """With the sandbox's kind and its image's digest filled in."""
+
+    def box(self) -> AbstractContextManager[Box]: ...
+
+    def close(self) -> None: ...

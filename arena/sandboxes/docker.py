@@ -1,0 +1,160 @@
+"""One Docker container a run: no network, no root, no capabilities, and no folder of the host's."""
+
+import select
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import docker
+from docker.errors import DockerException, ImageNotFound
+from docker.types import LogConfig, Ulimit
+from msgspec import structs
+
+from arena.sandboxes.box import ENVIRONMENT, HOME, SKILLS, USER, WORKSPACE, Box
+from arena.sandboxes.shell import CHUNK, PATIENCE, ShellBox
+from ledger.errors import BadInput
+from ledger.models.replies import Setback
+from ledger.plan import Arena
+
+LABEL = "skill-ledger.owner"
+FOLDERS = (WORKSPACE, "/tmp", HOME, SKILLS)
+ENGINE_ERRORS = (DockerException, OSError)
+
+
+class NoEngine(BadInput):
+    pass
+
+
+class Docker:
+    """`owner` labels the containers. Its holder is the study's one worker, so older ones are leftovers."""
+
+    def __init__(self, arena: Arena, owner: str) -> None:
+        self._owner = owner
+        try:
+            self._client = docker.from_env(max_pool_size=128)
+            self._cpus = self._client.info()["NCPU"]
+        except ENGINE_ERRORS:
+            raise NoEngine("No Docker engine answers. Start Docker, or set DOCKER_HOST.") from None
+        try:
+            self.arena = structs.replace(arena, sandbox="docker", digest=self._image(arena))
+            for leftover in self._client.api.containers(all=True, filters={"label": f"{LABEL}={owner}"}):
+                self._remove(leftover["Id"])
+        except ENGINE_ERRORS as error:
+            raise BadInput(f"The Docker engine failed: {error}") from None
+
+    def _image(self, arena: Arena) -> str:
+        try:
+            return str(self._client.images.get(arena.digest or arena.image).id)
+        except ImageNotFound:
+            if arena.digest:
+                raise BadInput(
+                    f"The study ran on image {arena.digest[:19]} (then tagged {arena.image}), which the engine no "
+                    "longer has. Load that image again, or give the study a new name."
+                ) from None
+            raise BadInput(
+                f"The engine has no image {arena.image}. Fetch it first: docker pull {arena.image}"
+            ) from None
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _remove(self, container: str) -> None:
+        with suppress(*ENGINE_ERRORS):  # It also removes itself when its input closes.
+            self._client.api.remove_container(container, force=True, v=True)
+
+    def _create(self) -> str:
+        arena, api = self.arena, self._client.api
+        # The folders are memory, which is what bounds them. Their room is added to the processes' own.
+        memory = (arena.memory_mb + arena.disk_mb * len(FOLDERS)) << 20
+        mount = f"rw,exec,nosuid,nodev,mode=755,uid={USER},gid={USER},size={arena.disk_mb}m,nr_inodes=500000"
+        limits = api.create_host_config(
+            network_mode="bridge" if arena.network else "none",
+            read_only=True,
+            tmpfs=dict.fromkeys(FOLDERS, mount),
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges"],
+            mem_limit=memory,
+            memswap_limit=memory,
+            pids_limit=arena.processes,
+            nano_cpus=int(min(arena.cpus, self._cpus) * 1e9),
+            ulimits=[Ulimit(name="core", soft=0, hard=0)],
+            log_config=LogConfig(type="none"),
+            init=False,
+            auto_remove=True,
+        )
+        created = api.create_container(
+            str(arena.digest),
+            entrypoint=["bash"],
+            command=["--noprofile", "--norc"],
+            user=f"{USER}:{USER}",
+            hostname="arena",
+            working_dir="/",
+            environment=ENVIRONMENT,
+            stdin_open=True,
+            labels={LABEL: self._owner},
+            healthcheck={"test": ["NONE"]},
+            host_config=limits,
+            use_config_proxy=False,
+        )
+        return str(created["Id"])
+
+    @contextmanager
+    def box(self) -> Iterator[Box]:
+        container, channel = None, None
+        try:
+            try:
+                container = self._create()
+                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                channel = _Attached(self._client.api.attach_socket(container, streams))
+                self._client.api.start(container)
+            except ENGINE_ERRORS as error:
+                cause = getattr(error, "explanation", None) or type(error).__name__
+                raise Setback(f"The container did not start: {cause}", "engine") from None
+            yield ShellBox(channel)
+        finally:
+            if channel:
+                channel.close()
+            if container:
+                self._remove(container)
+
+
+class _Attached:
+    """The engine's attach socket, which carries both output streams in frames."""
+
+    def __init__(self, attached: Any) -> None:
+        self._attached, self._socket = attached, getattr(attached, "_sock", attached)
+        self._socket.settimeout(PATIENCE)
+        self._buffer = bytearray()
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self, seconds: float) -> tuple[int, bytes] | None:
+        while (frame := self._frame()) is None:
+            waiting = select.poll()
+            waiting.register(self._socket, select.POLLIN)
+            if not (getattr(self._socket, "pending", int)() or waiting.poll(seconds * 1000)):
+                return None
+            if not (data := self._socket.recv(CHUNK)):
+                raise EOFError
+            self._buffer += data
+        return frame
+
+    def _frame(self) -> tuple[int, bytes] | None:
+        if len(self._buffer) < 8:
+            return None
+        stream, size = struct.unpack_from(">BxxxL", self._buffer)
+        if len(self._buffer) < 8 + size:
+            return None
+        data = bytes(self._buffer[8 : 8 + size])
+        del self._buffer[: 8 + size]
+        if stream not in (1, 2):
+            raise EOFError(data.decode(errors="replace"))
+        return stream, data
+
+    def close(self) -> None:
+        with suppress(OSError, ValueError):
+            self._attached._response.close()
+        self._attached.close()
+        self._socket.close()

@@ -1,0 +1,252 @@
+"""A box driven over one connection to its process 1, which runs `supervisor.bash`.
+
+A sandbox has only to supply that connection. Every deadline is the host's, so nothing inside can stall it.
+"""
+
+import io
+import secrets
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from shlex import quote
+from typing import IO, Any, Protocol
+
+from arena.sandboxes.box import WORKSPACE, FileProblem, Output
+from arena.trees import write_tar
+from ledger.blobs import ReadBlob
+from ledger.contents import Tree
+from ledger.models.replies import Setback
+
+SHELL, CONTROL = 1, 2
+PATIENCE = 60.0
+CAPTURE_SECONDS = 600.0
+POLL = 0.25
+CHUNK = 1 << 18
+
+
+class Channel(Protocol):
+    """Both methods raise `OSError` or `EOFError` once the sandbox is gone."""
+
+    def send(self, data: bytes) -> None: ...
+
+    def receive(self, seconds: float) -> tuple[int, bytes] | None:
+        """Bytes from standard output (1) or standard error (2), or None after that long."""
+
+
+class _Feed:
+    """One stream's bytes up to a marker. With a limit, only their start and end are held."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self.dropped = 0
+        self.limit: int | None = None
+
+    def add(self, chunk: bytes, marker: bytes) -> None:
+        self.data += chunk
+        if self.limit is not None:
+            end = self.data.find(marker)
+            # Keep clear of a marker that has only partly arrived, and bound what follows a whole one.
+            self.cut(len(self.data) - 64 if end < 0 else end, self.limit)
+            if end >= 0:
+                del self.data[2 * self.limit + CHUNK :]
+
+    def cut(self, end: int, limit: int) -> None:
+        if end > limit:
+            del self.data[limit // 2 : end - (limit - limit // 2)]
+            self.dropped += end - limit
+
+    def take(self, marker: bytes) -> tuple[bytes, int] | None:
+        """What came before the marker, and the status after it."""
+        start = self.data.find(marker)
+        end = self.data.find(b"\n", start) if start >= 0 else -1
+        if end < 0:
+            return None
+        before, status = bytes(self.data[:start]), self.data[start + len(marker) : end]
+        del self.data[: end + 1]
+        return before, int(status) if status.isdigit() else 1
+
+
+class ShellBox:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._feeds = {SHELL: _Feed(), CONTROL: _Feed()}
+        self._feeds[SHELL].limit = CHUNK
+        token = secrets.token_hex(12)
+        self._marker = token.encode()
+        # In two halves, so that a shell that traces its commands doesn't print the marker early.
+        self._mark = f"builtin printf '%s%s%d\\n' {token[:12]} {token[12:]} $?"
+        self._has_shell = False
+        self._send(files(__package__).joinpath("supervisor.bash").read_bytes())
+
+    def _send(self, data: bytes) -> None:
+        try:
+            self._channel.send(data)
+        except (OSError, EOFError) as error:
+            raise _gone(error) from None
+
+    def _pump(self, seconds: float) -> None:
+        try:
+            received = self._channel.receive(max(seconds, 0))
+        except (OSError, EOFError) as error:
+            raise _gone(error) from None
+        if received:
+            self._feeds[received[0]].add(received[1], self._marker)
+
+    def _await(self, stream: int, seconds: float) -> tuple[bytes, int] | None:
+        deadline = time.monotonic() + seconds
+        while (reply := self._feeds[stream].take(self._marker)) is None:
+            if time.monotonic() > deadline:
+                return None
+            self._pump(deadline - time.monotonic())
+        return reply
+
+    def _reply(self, stream: int = CONTROL) -> tuple[bytes, int]:
+        if (reply := self._await(stream, PATIENCE)) is None:
+            raise Setback(f"The sandbox did not answer for {PATIENCE:.0f} seconds.", "engine")
+        return reply
+
+    def _supervise(self, script: str) -> tuple[bytes, int]:
+        self._send(f"{script}; {self._mark} >&3\n".encode())
+        return self._reply()
+
+    def put(self, folder: str, tree: Tree, read: ReadBlob) -> None:
+        if not tree.entries:
+            return
+        with tempfile.SpooledTemporaryFile(16 * CHUNK) as tar:
+            write_tar(tree, read, tar)
+            unpack = f"mkdir -p {quote(folder)} && tar -xf - -C {quote(folder)}; s=$?; cat >/dev/null; exit $s"
+            # The first marker says that the supervisor has read this line, and that what follows is data.
+            self._send(f"{self._mark} >&3; head -c {tar.tell()} | ({unpack}) 2>&3; {self._mark} >&3\n".encode())
+            self._reply()
+            tar.seek(0)
+            while chunk := tar.read(CHUNK):
+                self._send(chunk)
+        said, status = self._reply()
+        if status:
+            raise Setback(f"Files could not be laid out in {folder}: {said[:300].decode(errors='replace')}", "engine")
+
+    def run(self, command: str, seconds: float, limit: int) -> Output:
+        if "\0" in command:
+            return Output(2, b"A command can't hold a NUL byte.")
+        return self._in_shell(f"builtin eval {quote(command)} </dev/null >&9 2>&9 8>&- 9>&-", seconds, limit)
+
+    def _in_shell(self, line: str, seconds: float, limit: int) -> Output:
+        feed = self._feeds[SHELL]
+        feed.limit = limit
+        start = "" if self._has_shell else "new_shell; "
+        self._has_shell = True
+        self._send(f"{start}printf '%s\\n' {quote(f'{line}; {{ {self._mark} >&9; }} 2>/dev/null')} >&4\n".encode())
+        deadline = time.monotonic() + seconds
+        while (reply := self._await(SHELL, min(POLL, deadline - time.monotonic()))) is None:
+            late = time.monotonic() >= deadline
+            if late or not self._shell_lives():
+                return self._output(None, self._stop(), late)
+        return self._output(reply[1], reply[0], False)
+
+    def _shell_lives(self) -> bool:
+        data, status = self._supervise("kill -0 $shell")
+        self._feeds[CONTROL].data[:0] = data  # Part of a file that is being read.
+        return status == 0
+
+    def _output(self, status: int | None, data: bytes, timed_out: bool) -> Output:
+        feed = self._feeds[SHELL]
+        dropped, feed.dropped = feed.dropped, 0
+        if dropped and feed.limit:
+            half = feed.limit // 2
+            data = data[:half] + f"\n[... {dropped:,} bytes of output cut ...]\n".encode() + data[half:]
+        return Output(status, data, dropped, timed_out)
+
+    def _stop(self) -> bytes:
+        """Stop every process, and give whatever they had printed."""
+        if not self._has_shell:
+            return b""
+        self._has_shell = False
+        self._supervise(f"stop_all; (( 0 )); builtin printf '%s%s\\n' {self._marker.decode()} 999")
+        printed, status = self._reply(SHELL)
+        while status != 999:  # The command finished just as its time ran out.
+            more, status = self._reply(SHELL)
+            printed += more
+        return printed
+
+    def restart(self) -> None:
+        self._stop()
+        self._feeds[SHELL].dropped = 0
+
+    def _file_work(self, script: str) -> None:
+        """Files are handled by the assistant's shell, so they see what its commands see."""
+        output = self._in_shell(f"{{ {script}; }} </dev/null >&9 2>&9 && builtin :", PATIENCE, 2000)
+        if output.status != 0:
+            raise FileProblem(output.text.strip() or "the shell did not finish the operation")
+
+    def read(self, path: str, limit: int) -> bytes:
+        name = _argument(path)
+        try:
+            self._file_work(
+                f"if [[ -f {name} ]]; then command -p head -c {limit} {name} >&8; "
+                f"elif [[ -d {name} ]]; then echo is a folder; false; else echo no such regular file; false; fi"
+            )
+        finally:
+            data = self._supervise(":")[0]
+        return data
+
+    def write(self, path: str, text: str) -> None:
+        name, folder = _argument(path), _argument(path.rpartition("/")[0] or "/")
+        if "\0" in text:
+            raise FileProblem("the text holds a NUL byte")
+        self._file_work(
+            f"if [[ -e {name} && ! -f {name} ]]; then echo not a regular file; false; else "
+            f"{{ [[ -d {folder} ]] || command -p mkdir -p {folder}; }} && builtin printf %s {quote(text)} >| {name}; fi"
+        )
+
+    def wrote(self) -> bool:
+        self.restart()
+        return bool(self._supervise(f"find {WORKSPACE} -type f -mtime -365 -printf x -quit >&3")[0])
+
+    @contextmanager
+    def archive(self) -> Iterator[IO[bytes]]:
+        self.restart()
+        pack = f"chmod -R u+rX {WORKSPACE}; tar --sparse --sort=name -cf - -C {WORKSPACE} . >&3"
+        self._send(f"{pack}; {self._mark} >&3\n".encode())
+        reader = _Reader(self._chunks())
+        yield io.BufferedReader(reader, CHUNK)
+        for _ in reader.chunks:  # The status comes last, and a failed tar must not pass for a small workspace.
+            pass
+
+    def _chunks(self) -> Iterator[bytes]:
+        feed, deadline = self._feeds[CONTROL], time.monotonic() + CAPTURE_SECONDS
+        while (reply := feed.take(self._marker)) is None:
+            if len(feed.data) > 64:
+                yield bytes(feed.data[:-64])
+                del feed.data[:-64]
+            if time.monotonic() > deadline:
+                raise Setback(f"The workspace was not captured within {CAPTURE_SECONDS:.0f} seconds.", "engine")
+            self._pump(POLL)
+        if reply[1]:
+            raise Setback(f"The workspace could not be captured: tar exited with {reply[1]}.", "engine")
+        yield reply[0]
+
+
+class _Reader(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.chunks, self._rest = chunks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self.chunks, b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count
+
+
+def _argument(path: str) -> str:
+    if "\0" in path or not path.startswith("/"):
+        raise FileProblem("the path must be absolute")
+    return quote(path)
+
+
+def _gone(error: Exception) -> Setback:
+    return Setback(f"The sandbox ended unexpectedly ({error or 'its connection closed'}).", "engine")

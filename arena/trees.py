@@ -1,0 +1,39 @@
+"""Trees of files: storing one so that equal folders get equal hashes, and laying one out as a tar."""
+
+import io
+import tarfile
+from collections.abc import Iterable
+from typing import IO
+
+from ledger.blobs import Parcel, ReadBlob
+from ledger.contents import Entry, Tree
+from ledger.paths import relative
+
+LAID_AT = 1_577_836_800
+"""The time on every file that is laid out (2020), so that a written file stands out by its age."""
+
+
+def display_name(name: str) -> str:
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def store_tree(entries: Iterable[Entry], parcel: Parcel, unlisted: int = 0) -> str:
+    return parcel.add_json(Tree(tuple(sorted(entries, key=lambda entry: entry.path)), unlisted))
+
+
+def write_tar(tree: Tree, read: ReadBlob, sink: IO[bytes]) -> None:
+    """Links go last, so that no file is written through one."""
+    with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT) as tar:
+        for entry in sorted(tree.entries, key=lambda entry: entry.kind == "link"):
+            if (path := relative(entry.path)) is None:
+                continue
+            member = tarfile.TarInfo(path)
+            member.mtime, member.mode = (LAID_AT, 0o755 if entry.executable or entry.kind == "folder" else 0o644)
+            if entry.blob:
+                data = read(entry.blob)
+                member.size = len(data)
+                tar.addfile(member, io.BytesIO(data))
+            elif entry.kind in ("folder", "link"):
+                member.type = tarfile.DIRTYPE if entry.kind == "folder" else tarfile.SYMTYPE
+                member.linkname = entry.target or ""
+                tar.addfile(member)

@@ -1,0 +1,1 @@
+"""The `ledger` command: parse, call, print."""

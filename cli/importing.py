@@ -1,0 +1,5 @@
+"""Commands for importing."""
+
+import click
+
+COMMANDS: list[click.Command] = []

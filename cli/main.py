@@ -1,0 +1,57 @@
+"""The `ledger` command. Each module imports only click up front, so that help is instant."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from cli import correcting, importing, publishing, ranking, reading, running
+from cli.options import ledger_option
+from ledger.errors import LedgerError
+
+SECTIONS = {
+    "Measure": running.COMMANDS,
+    "Read": reading.COMMANDS,
+    "Correct": correcting.COMMANDS,
+    "Compare": importing.COMMANDS + ranking.COMMANDS,
+    "Publish": publishing.COMMANDS,
+}
+
+
+class Ledger(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LedgerError as error:
+            from cli.output import fail
+
+            fail(error)
+        except BrokenPipeError:  # A pager or `head` has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{command.name:<11}", command.get_short_help_str(64)) for command in commands])
+
+
+@click.group("ledger", cls=Ledger, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="skill-ledger")
+@ledger_option
+def main() -> None:
+    """Measure an Agent Skill, and let a stranger check the answer.
+
+    \b
+    Example:
+      ledger demo
+      ledger run my-skill --candidate my-skill-v2
+
+    Exit codes: 0 fine; 1 lost, refused or failed verification; 2 bad input; 3 incomplete or suspect.
+    """
+
+
+for _commands in SECTIONS.values():
+    for _command in _commands:
+        main.add_command(_command)

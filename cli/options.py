@@ -1,0 +1,85 @@
+"""Options and arguments that several commands share."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from ledger.history import History
+    from ledger.store import Store
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PATH = click.Path(path_type=Path)
+
+
+def _remember_ledger(ctx: click.Context, param: click.Parameter, value: Path | None) -> None:
+    if value:
+        ctx.meta["ledger"] = value
+
+
+def _folder(ctx: click.Context) -> Path:
+    return Path(ctx.meta.get("ledger") or os.environ.get("LEDGER_DIR") or ".ledger")
+
+
+ledger_option = click.option(
+    "--ledger",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    expose_value=False,
+    is_eager=True,
+    callback=_remember_ledger,
+    help="The ledger's folder.  [default: $LEDGER_DIR, else ./.ledger]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print data as JSON.")
+at_option = click.option("--at", type=int, metavar="SEQ", help="As the study stood just after this event.")
+
+
+def open_store(create: bool = False) -> "Store":
+    from ledger.store import Store
+
+    return Store(_folder(click.get_current_context()), create=create)
+
+
+@contextmanager
+def open_history(study: str, at: int | None = None) -> "Iterator[History]":
+    from ledger.history import History
+
+    with open_store() as store:
+        yield History(store.existing(study), at)
+
+
+def complete_study(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from ledger.store import Store
+
+    with Store(_folder(ctx)) as store:
+        return [name for name in store.names() if name.startswith(typed)]
+
+
+study_argument = click.argument("study", shell_complete=complete_study)
+
+
+def _finite(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 <= value < float("inf"):
+        raise click.BadParameter("give a number of dollars, zero or more.")
+    return value
+
+
+def spending_options(command: F) -> F:
+    """The command takes these as `**spending`, and hands them to `cli.watching.terms`."""
+    options = (
+        click.option("--yes", "-y", is_flag=True, help="Spend without asking."),
+        click.option("--jobs", "-j", type=click.IntRange(1, 256), default=8, show_default=True, metavar="N",
+                     help="Runs and gradings at once."),
+        click.option("--max-usd", type=float, callback=_finite, metavar="X",
+                     help="Stop before the study's total spending, earlier commands included, can pass this."),
+        click.option("--max-attempts", type=click.IntRange(1), default=5, show_default=True, metavar="N",
+                     help="Leave a run alone once it has errored this often."),
+    )  # fmt: skip
+    for option in reversed(options):
+        command = option(command)
+    return command

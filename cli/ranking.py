@@ -1,0 +1,5 @@
+"""Commands for ranking."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,113 @@
+"""Commands that start and run studies."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cli.options import PATH, json_option, ledger_option, open_store, spending_options
+
+candidate_option = click.option("--candidate", type=PATH, metavar="DIR", help="An improved version of the skill.")
+name_option = click.option("--name", help="The study's name.  [default: the skill's]")
+
+
+@click.command()
+@json_option
+@ledger_option
+def demo(as_json: bool) -> None:
+    """See the whole story, scripted, with no key or engine.
+
+    A bad evidence policy zeroes every arm, an alarm fires, and a pinned correction puts it right. The study
+    stays in the ledger, to try the other commands on.
+
+    \b
+    Example:
+      ledger demo
+    """
+    from arena.demo import run_demo
+    from cli.output import print_json
+    from cli.views.demo import show_story
+    from projections.report import report
+
+    with open_store(create=True) as store:
+        story = run_demo(store)
+        print_json(report(story.corrected.history)) if as_json else show_story(story)
+
+
+@click.command()
+@click.argument("skill", type=PATH)
+@candidate_option
+@name_option
+@click.option("--output", "-o", type=PATH, default="study.toml", show_default=True, help="The file to write.")
+@ledger_option
+def init(skill: Path, candidate: Path | None, name: str | None, output: Path) -> None:
+    """Write a study file for a skill.
+
+    \b
+    Example:
+      ledger init my-skill --candidate my-skill-v2
+    """
+    from arena.inputs.starting import init_study
+    from cli.output import say
+
+    init_study(skill, candidate, output, name)
+    say(f"Wrote {output}. See what it would cost:\n  ledger run {output} --dry-run")
+
+
+@click.command()
+@click.argument("target", type=PATH, metavar="STUDY.toml|SKILL")
+@candidate_option
+@name_option
+@click.option("--repeats", type=int, metavar="N", help="Runs of each task in each arm.  [default: 5]")
+@click.option("--image", help="The arena's image.  [default for a SKILL: $LEDGER_IMAGE, else python:3.13]")
+@click.option("--write-tasks", is_flag=True, help="Have a model write the tasks, although the skill has evals.")
+@click.option("--tasks-only", is_flag=True, help="Stop once the tasks are fixed, so that you can read them.")
+@click.option("--dry-run", is_flag=True, help="Show the plan and its cost. Needs no key or engine.")
+@spending_options
+@json_option
+@ledger_option
+def run(
+    target: Path, candidate: Path | None, name: str | None, repeats: int | None, image: str | None,
+    write_tasks: bool, tasks_only: bool, dry_run: bool, as_json: bool, **spending: Any,
+) -> None:  # fmt: skip
+    """Run a study, or resume it, and print its report.
+
+    The same command again fills only the gaps. An edited candidate becomes a new arm, and the other arms'
+    runs are used again. Exits 3 if gaps are left.
+
+    \b
+    Example:
+      ledger run my-skill --candidate my-skill-v2
+      ledger run study.toml --yes --max-usd 10
+    """
+    from arena.conduct.run import dry_run as quote_for
+    from arena.conduct.run import run_study
+    from arena.inputs.study import load_study, study_file_for
+    from cli.output import paragraph, print_json, say
+    from cli.views.report import show_report
+    from cli.watching import show_quote, terms
+    from projections.report import report
+
+    settings = {"name": name, "repeats": repeats, "evals": False if write_tasks else None}
+    study = load_study(study_file_for(target, candidate, image, os.environ.get("LEDGER_IMAGE"), settings))
+    with open_store(create=not dry_run) as store:
+        if dry_run:
+            (print_json if as_json else show_quote)(quote_for(store, study))
+            return
+        with terms(**spending) as agreed:
+            ran = run_study(store, study, agreed, tasks_only)
+        if as_json:
+            print_json(report(ran.history))
+        elif tasks_only and not ran.gaps:
+            say(f"The tasks are fixed. Read them with `ledger tasks {study.name}`, then run without --tasks-only.")
+        else:
+            show_report(report(ran.history))
+    if ran.gaps:
+        left = f"{ran.gaps} runs have no grade. `ledger log {study.name} --errors` says why; run again to retry."
+        paragraph(f"\n{ran.stopped or left}", "yellow", err=True)
+        sys.exit(3)
+
+
+COMMANDS = [demo, init, run]

@@ -1,0 +1,71 @@
+"""One run, its transcript, and the grader's request."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from cli.output import heading, paragraph, say
+from ledger.contents import Json
+from projections.figures import shown
+from projections.runs import CheckView, RunView
+
+MOST_CHANGES = 40
+
+
+def show_check(view: CheckView, lead: str) -> None:
+    outcome = "passed" if view.passed else "failed (unsupported)" if view.unsupported else "failed"
+    paragraph(f"{outcome}: {view.text}", "green" if view.passed else "red", lead=lead)
+    if view.finding and view.finding.quote:
+        paragraph(f"{view.place or view.by}: {view.finding.quote!r}", lead=" " * len(lead))
+    if view.finding and view.finding.reason and not view.passed:
+        paragraph(view.finding.reason, lead=" " * len(lead))
+
+
+def show_run(view: RunView) -> None:
+    say(f"Run {view.run}{' (redacted in part)' * view.redacted}", bold=True)
+    facts = [view.ending] if view.ending else []
+    facts += [] if view.loaded is None else ["skill loaded" if view.loaded else "skill not loaded"]
+    facts += [f"{view.usage.tokens:,} tokens", shown("cost", view.usage.usd)] if view.usage else []
+    facts += [] if view.seconds is None else [shown("time", view.seconds)]
+    paragraph("\n".join([", ".join(facts), *view.notes]).strip())
+    for title, text in (("Task", view.prompt), ("Answer", view.answer), ("Setbacks", "\n".join(view.setbacks))):
+        if text:
+            heading(title)
+            paragraph(text, lead="  ")
+    if view.changes:
+        heading("Workspace")
+    for change in view.changes[:MOST_CHANGES]:
+        entry = change.after
+        detail = f" ({entry.size:,} bytes, blob {entry.blob[:12]})" if entry and entry.blob else ""
+        detail += f" (not kept: {entry.omitted})" if entry and entry.omitted else ""
+        say(f"  {change.change:<8} {change.path}{detail}")
+    if view.changes[MOST_CHANGES:]:
+        say(f"  ... and {len(view.changes) - MOST_CHANGES:,} more; --json has them all.")
+    for grade in view.grades:
+        status = grade.purpose + ", in force" * grade.in_force
+        heading(f"Grade {shown('grade', grade.grade)} in {grade.scoring} ({status}), event {grade.seq}")
+        for check in grade.checks:
+            show_check(check, f"  {check.id} ")
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(map(_text, content))
+    if not isinstance(content, dict):
+        return str(content)
+    if content.get("type") == "tool_use":
+        return f"{content.get('name')} {msgspec.json.encode(content.get('input')).decode()}"
+    return _text(
+        next((content[key] for key in ("text", "content", "thinking") if key in content), f"[{content.get('type')}]")
+    )
+
+
+def show_messages(messages: Iterable[Json]) -> None:
+    for message in messages:
+        heading(message["role"])
+        say(_text(message["content"]))
+
+
+def show_request(request: Json) -> None:
+    say(f"Model: {request['model']}")
+    show_messages([{"role": "system", "content": request["system"]}, *request["messages"]])

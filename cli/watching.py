@@ -1,0 +1,87 @@
+"""What the user sees while money is spent: the plan, the question, and progress. All of it is on stderr."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from arena.conduct.terms import Quote, Terms, Watcher
+from cli.output import paragraph, say
+from cli.views.tasks import show_tasks
+from ledger.errors import LedgerError
+from ledger.history import History
+
+QUIET_SECONDS = 10
+
+
+def show_quote(quote: Quote, err: bool = False) -> None:
+    checks = "still to be written" if quote.checks is None else f"{quote.checks} checks"
+    arms = f"; arms: {', '.join(quote.arms)}" if quote.arms else ""
+    paragraph(f"Study {quote.study}: {quote.tasks} tasks, {checks}{arms}", bold=True, err=err)
+    for note in quote.notes:
+        paragraph(note, lead="Note: ", err=err)
+    planned = [f"{quote.writer_calls} task-writer calls"] * bool(quote.writer_calls)
+    planned += [f"{quote.runs:,} assistant runs", f"up to {quote.grader_calls:,} grader calls"]
+    say(f"Planned: {', '.join(planned)}", err=err)
+    so_far = f", after ${quote.spent_usd:,.2f} so far" if quote.spent_usd else ""
+    say(f"Estimated cost: ${quote.estimated_usd:,.2f}{so_far}", err=err)
+
+
+class Terminal(Watcher):
+    def __init__(self, yes: bool) -> None:
+        self._yes, self._last_line = yes, time.monotonic()
+        self._bar: Progress | None = None
+
+    def approve(self, quote: Quote, billing: str) -> None:
+        self.close()
+        show_quote(quote, err=True)
+        say(f"Billed to: {billing}", err=True)
+        try:
+            if self._yes or click.confirm("Go ahead?", err=True):
+                return
+        except click.Abort:
+            say(err=True)
+        raise LedgerError("Nothing more was spent. Answer y, or pass --yes.")
+
+    def tasks_written(self, history: History) -> None:
+        show_tasks(history, err=True)
+        say(err=True)
+
+    def notice(self, text: str) -> None:
+        self.close()
+        paragraph(text, err=True)
+
+    def progress(self, done: int, total: int, spent: float) -> None:
+        if not total:
+            return
+        if sys.stderr.isatty():
+            if self._bar is None:
+                columns = (BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeElapsedColumn())
+                self._bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+                self._bar.add_task("")
+                self._bar.start()
+            self._bar.update(
+                self._bar.task_ids[0], completed=done, total=total, description=f"steps, ${spent:,.2f} spent"
+            )
+        elif time.monotonic() - self._last_line > QUIET_SECONDS:
+            self._last_line = time.monotonic()
+            say(f"{done}/{total} steps, ${spent:,.2f} spent", err=True)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+
+@contextmanager
+def terms(yes: bool, **limits: Any) -> Iterator[Terms]:
+    watcher = Terminal(yes)
+    try:
+        yield Terms(watcher=watcher, **limits)
+    finally:
+        watcher.close()

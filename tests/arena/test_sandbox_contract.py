@@ -1,0 +1,122 @@
+"""What every real sandbox promises."""
+
+import uuid
+
+import pytest
+
+from arena.capture import capture
+from arena.inputs.folders import file_entry
+from arena.sandboxes import open_sandbox
+from arena.sandboxes.box import WORKSPACE, FileProblem
+from ledger.blobs import Parcel
+from ledger.contents import Entry, Tree
+from ledger.plan import Arena
+
+
+@pytest.fixture(params=["docker"])
+def sandbox(request, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "planted-key-that-stays-outside")
+    arena = Arena(request.param, request.getfixturevalue("image"), memory_mb=256, disk_mb=32, processes=64)
+    sandbox = open_sandbox(arena, uuid.uuid4().hex)
+    yield sandbox
+    sandbox.close()
+
+
+@pytest.fixture
+def box(sandbox):
+    with sandbox.box() as box:
+        yield box
+
+
+def run(box, command, seconds=20, limit=10_000):
+    return box.run(command, seconds, limit)
+
+
+def captured(box):
+    parcel = Parcel()
+    with box.archive() as archive:
+        tree = capture(archive, Arena(), parcel)
+    return {entry.path: parcel.read(entry.blob) if entry.blob else entry for entry in tree.entries}
+
+
+def test_it_has_no_root_capability_network_or_key(box):
+    assert run(box, "id -u").text != "0\n"
+    assert run(box, "grep -E 'CapEff|NoNewPrivs' /proc/self/status").text.split()[1::2] == ["0" * 16, "1"]
+    assert run(box, "tail -n +2 /proc/net/route").text == ""
+    assert run(box, "touch /usr/file").status != 0
+    assert "planted" not in run(box, "env; cat /proc/[0-9]*/environ").text
+
+
+def test_the_shell_keeps_its_state_and_survives_mistakes(box):
+    assert run(box, "pwd; cd /tmp; export KEPT=yes; f() { echo from f; }").text == "/workspace\n"
+    assert run(box, "if then 'unclosed").status == 2
+    assert run(box, "cat; exec >/dev/null; set -x").status == 0
+    assert run(box, "set +x; echo $PWD $KEPT; f >&2; (exit 7)").text.endswith("/tmp yes\nfrom f\n")
+    assert run(box, "(exit 7)").status == 7
+    ignored_signals = int(run(box, "grep SigIgn /proc/self/status").text.split()[1], 16)
+    assert ignored_signals & 0xFFFF == 0
+
+
+def test_output_keeps_invalid_bytes_and_split_characters(box):
+    assert run(box, r"printf '\xff\x00\xe2\x82'; sleep 0.1; printf '\xac'").data == b"\xff\x00\xe2\x82\xac"
+
+
+def test_a_flood_of_output_is_cut_and_counted(box):
+    output = run(box, "echo start; head -c 50000000 /dev/zero; echo end", limit=1000)
+    assert output.data.startswith(b"start") and output.data.endswith(b"end\n")
+    assert output.dropped == 50_000_010 - 1000
+
+
+@pytest.mark.parametrize("command", ["exit 3", "kill -9 $$", "pkill -9 bash", "set -e; false", "exec true"])
+def test_a_shell_that_dies_is_replaced_and_the_files_stay(box, command):
+    output = run(box, f"echo kept > file; {command}")
+    assert (output.status, output.timed_out) == (None, False)
+    assert run(box, "cat file").text == "kept\n"
+
+
+def test_a_command_that_never_ends_meets_the_hosts_deadline(box):
+    output = run(box, "trap '' TERM INT; echo began; sleep 1000", seconds=0.5)
+    assert (output.text, output.timed_out) == ("began\n", True)
+    assert run(box, "echo again").text == "again\n"
+
+
+def test_writers_have_stopped_before_the_capture(box):
+    run(box, "setsid bash -c 'while :; do echo x >> a; echo x >> z; echo noise; done' & sleep 0.2")
+    files = captured(box)
+    assert len(files["a"]) - len(files["z"]) in (0, 2)
+    assert captured(box) == files
+
+
+def test_files_go_in_and_come_out_unchanged(box):
+    parcel = Parcel()
+    entries = (
+        Entry("empty", "folder"),
+        file_entry("it's a/é $(x).bin", bytes(range(256)) * 4000, parcel),
+        Entry("link", "link", target="/etc/passwd"),
+        file_entry("run.sh", b"echo ran", parcel, executable=True),
+    )
+    box.put(WORKSPACE, Tree(entries), parcel.read)
+    assert run(box, "./run.sh").text == "ran\n"
+    assert not box.wrote()
+    with box.archive() as archive:
+        assert capture(archive, Arena(), Parcel()) == Tree(entries)
+
+
+def test_the_editor_reads_and_writes_any_text(box):
+    text = "a 'quote', $HOME, `x`, \\n, é\r\n" * 5000
+    box.write("/workspace/new/it's.txt", text)
+    assert box.read("/workspace/new/it's.txt", 10**6) == text.encode()
+    run(box, "mkfifo pipe")
+    for path in ("/workspace/pipe", "/workspace/new", "/workspace/absent"):
+        with pytest.raises(FileProblem):
+            box.read(path, 10)
+    for path in ("/workspace/pipe", "/usr/file"):
+        with pytest.raises(FileProblem):
+            box.write(path, "x")
+    assert box.wrote()
+
+
+def test_boxes_share_nothing(sandbox):
+    with sandbox.box() as one, sandbox.box() as other:
+        assert run(one, "touch /workspace/a /tmp/a ~/a /skills/a").status == 0
+        assert run(other, "find /workspace /tmp ~ /skills -name a").text == ""
