@@ -59,7 +59,7 @@ def test_a_killed_run_resumes_and_pays_for_nothing_twice(lab, server, image, end
     reached, released = threading.Event(), threading.Event()
 
     def stall_once(request):
-        if len(lab.model.asked("assistant")) == 10:
+        if len(lab.model.asked("assistant")) == 7:
             reached.set()
             released.wait(60)
         return script.assistant(request)

@@ -31,7 +31,7 @@ NAME = "trial"
 TASKS = [
     {
         "id": task,
-        "prompt": f"Do {task}.\nWRITE install.log {'fetching... ' * 300}\nWRITE {task}.txt hello {task}",
+        "prompt": f"Do {task}.\nLOG 3600\nWRITE {task}.txt hello {task}",
         "files": {"input.txt": f"input of {task}\n"},
         "checks": [
             f'{task}.txt says "hello"',
@@ -44,7 +44,7 @@ TASKS = [
 ]
 """The baseline scores 1/2, the original 3/4 and the candidate 1."""
 
-BAD_POLICY = {"evidence": {"budget": 1000, "order": ["noise", "named", "changed", "unchanged"]}}
+BAD_POLICY = {"evidence": {"budget": 3600, "order": ["noise", "named", "changed", "unchanged"]}}
 SHOWN_PIN = 'for run in "$LEDGER_EVIDENCE"/alpha/*; do test -f "$run/files/alpha.txt" || { echo HIDDEN; exit 1; }; done'
 
 
@@ -75,8 +75,9 @@ class Lab:
     def terms(self, **terms):
         return Terms(**{"jobs": 2, "provider": lambda: self.model, "sandbox": Scratch} | terms)
 
-    def run(self, terms=None, **settings):
-        return run_study(self.store, load_study(read_study_file(self.file(**settings))), self.terms(**terms or {}))
+    def run(self, terms=None, tasks_only=False, **settings):
+        study = load_study(read_study_file(self.file(**settings)))
+        return run_study(self.store, study, self.terms(**terms or {}), tasks_only)
 
     def replay(self, studies=(NAME,), **settings):
         return list(replay(self.store, studies, read_study_file(self.file("using.toml", **settings)), self.terms()))

@@ -4,6 +4,7 @@ The assistant reads any skill that it is offered, then obeys these lines in the 
 
     RUN command         the bash tool
     WRITE path text     the editor tool (`\\n` is a line break)
+    LOG size            writes that many characters to install.log, a name that the task never says
     SAY text            added to the final answer
 
 The judge passes a check if the words in its double quotes are in the evidence (in the file that it names, if
@@ -66,12 +67,14 @@ def assistant(request):
     if steps and results:
         orders += "\n" + re.sub(r"^\d+\t", "", results[0], flags=re.MULTILINE)
     said = ["Done."]
-    for verb, rest in re.findall(r"^(RUN|WRITE|SAY) (.*)$", orders, re.MULTILINE):
+    for verb, rest in re.findall(r"^(RUN|WRITE|LOG|SAY) (.*)$", orders, re.MULTILINE):
         path, _, text = rest.partition(" ")
         if verb == "RUN":
             steps.append(("bash", {"command": rest}))
         elif verb == "WRITE":
             steps.append((EDITOR, {"command": "create", "path": path, "file_text": text.replace("\\n", "\n")}))
+        elif verb == "LOG":
+            steps.append((EDITOR, {"command": "create", "path": "install.log", "file_text": "." * int(rest)}))
         else:
             said.append(rest)
     if len(results) >= len(steps):

@@ -1,0 +1,44 @@
+"""A state with exactly the grades that a test asks for, folded by the real state machine."""
+
+from ledger import events as ev
+from ledger.blobs import EMPTY, EMPTY_TREE
+from ledger.plan import Arena, Arm, Assistant, Check, Instrument, Plan, Task
+from ledger.standing import State
+from ledger.state import apply, check
+from projections.figures import Results
+
+
+def fold(state, *bodies):
+    for body in bodies:
+        check(state, body)
+        apply(state, ev.Event(ev.FORMAT, state.seq + 1, "", "", "tester", body))
+    return state
+
+
+def graded(roles=None, **arms):
+    """Each arm is {task: "1110 1111 ----"}: a word a repeat, a digit a check, and dashes for no grade."""
+    first = {task: repeats.split() for task, repeats in next(iter(arms.values())).items()}
+    checks = {task: tuple(Check(f"c{n}", "text") for n in range(len(words[0]))) for task, words in first.items()}
+    state = fold(
+        State(),
+        ev.StudyOpened("study", Plan(max(map(len, first.values())), assistant=Assistant(), arena=Arena()), "test"),
+        *(ev.ArmAdded(Arm(name, (roles or {}).get(name, name))) for name in arms),
+        ev.TasksGenerated("study file", tuple(Task(task, "prompt", EMPTY_TREE) for task in first)),
+        ev.ScoringStarted("S1", Instrument(checks, "model")),
+    )
+    for arm, tasks in arms.items():
+        for task, repeats in tasks.items():
+            for repeat, marks in enumerate(repeats.split(), 1):
+                run = ev.run_id(arm, task, repeat)
+                fold(state, ev.RunStarted(arm, task, repeat))
+                if "-" in marks:
+                    fold(state, ev.RunErrored(run, "engine", "The container did not start."))
+                    continue
+                fold(state, ev.RunFinished(run, "answered", EMPTY, 1.0), ev.WorkspaceCaptured(run, EMPTY_TREE))
+                passed = {f"c{n}": mark == "1" for n, mark in enumerate(marks)}
+                fold(state, ev.RunGraded(run, "S1", state.seq, passed, EMPTY, EMPTY))
+    return state
+
+
+def results(roles=None, **arms):
+    return Results(graded(roles, **arms))
