@@ -1,27 +1,71 @@
-"""`ledger verify`."""
+"""`ledger export` and `ledger verify`."""
+
+from pathlib import Path
 
 import click
 
-from cli.options import json_option, ledger_option, open_store
+from cli.options import PATH, json_option, ledger_option, open_store, study_argument
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
+@study_argument
+@click.option("-o", "--output", "folder", type=PATH, required=True, metavar="DIR",
+              help="A new or empty folder, or an earlier export of this study.")  # fmt: skip
+@click.option("--draft", is_flag=True, help="Record no publication, and mark the export as a draft.")
+@click.option("--sign", "key", type=FILE, metavar="KEY", help="Sign the head and the files with this SSH key.")
 @json_option
 @ledger_option
-def verify(as_json: bool) -> None:
-    """Check every chain, blob, rule and publication.
+def export(study: str, folder: Path, draft: bool, key: Path | None, as_json: bool) -> None:
+    """Publish a study as a site that anyone can verify.
 
-    Exits 1, naming the first bad event, if anything is wrong.
+    The folder also holds Markdown, CSV, Parquet, LaTeX, SVG, JUnit XML, ATIF transcripts and a citation. It holds
+    every prompt, transcript and captured file, so read it before you share it.
+
+    \b
+    Example:
+      ledger export demo -o site
+      ledger export demo -o site --sign ~/.ssh/id_ed25519
+    """
+    from arena.publishing import publish
+    from cli.views.verification import show_export
+
+    with open_store() as store:
+        show_export(publish.export(store, study, folder, draft, key), as_json)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", type=FOLDER, required=False)
+@click.option("--against", type=FOLDER, metavar="OLDER", help="Prove that the history only extends this export's.")
+@click.option("--allowed-signers", "--signers", "allowed", type=FILE, metavar="FILE",
+              help="Require a signature by a key in this file, as ssh-keygen reads it.")  # fmt: skip
+@json_option
+@ledger_option
+def verify(folder: Path | None, against: Path | None, allowed: Path | None, as_json: bool) -> None:
+    """Check every chain, blob, rule, figure and page.
+
+    DIR is an export, which needs no ledger, or a ledger's folder. Without it, your own ledger is checked.
+    Exits 1, naming the first bad event or file, if anything is wrong.
 
     \b
     Example:
       ledger verify
+      ledger verify site --against last-month --allowed-signers allowed_signers
     """
+    from arena.publishing.checking import verify_export, verify_store
     from cli.views.verification import show_verification
-    from projections.verify import verify_ledger
+    from ledger import store
+    from projections.export.folder import is_export
 
-    with open_store() as store:
-        show_verification(verify_ledger(store), as_json)
+    if folder and (is_export(folder) or not (folder / store.FILE).is_file()):
+        show_verification(verify_export(folder, against, allowed), as_json)
+        return
+    if allowed:
+        raise click.UsageError("Only an export is signed. Give its folder as DIR.")
+    with store.Store(folder) if folder else open_store() as opened:
+        show_verification(verify_store(opened, against), as_json)
 
 
-COMMANDS = [verify]
+COMMANDS = [export, verify]

@@ -350,6 +350,8 @@ class Published(Body, tag="study.published", frozen=True):
 
     head: Head
     figures: Hash
+    other_studies: Count = 0
+    """How many other studies of the same skill the ledger then held."""
 
 
 class BlobRedacted(Body, tag="blob.redacted", frozen=True):

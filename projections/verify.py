@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger import events as ev
-from ledger.blobs import unpack
+from ledger.blobs import CONSTANTS, unpack
 from ledger.citations import cited, nested
 from ledger.contents import CallList, Findings, Judgement, PublishedFigures
 from ledger.errors import BadInput, Damaged, Redacted
@@ -25,10 +25,29 @@ class Verified(Struct, frozen=True):
     publications: int
 
 
+class Signature(Struct, frozen=True):
+    key: str
+    """The key's fingerprint."""
+    signer: str | None
+    """Null unless the key was checked against allowed signers."""
+
+
+class ExportChecked(Struct, frozen=True):
+    draft: bool
+    files: int
+    figures: int
+    uncompared: list[str]
+    """Files that another renderer wrote differently. Their figures were checked, and their other text was not."""
+    signature: Signature | None = None
+
+
 class Verification(Struct, frozen=True):
     ok: bool
     studies: list[Verified]
     failures: list[str]
+    export: ExportChecked | None = None
+    extends: ev.Head | None = None
+    """The older head that this history was shown to extend."""
 
 
 def verify_ledger(store: Store) -> Verification:
@@ -50,8 +69,8 @@ def verify(stream: Stream) -> Verified:
     return verify_history(History(stream))
 
 
-def verify_history(history: History) -> Verified:
-    """The chain and the rules were checked as the history was read. This checks the rest."""
+def checked_blobs(history: History) -> set[str]:
+    """Check each event against what it cites. Gives every stored blob that the study needs."""
     seen: set[str] = set()
     for event, _ in history.events():
         try:
@@ -59,6 +78,12 @@ def verify_history(history: History) -> Verified:
         except Damaged as damage:
             cause = str(damage).removeprefix(f"Study {history.name}: ")
             raise Damaged(f"Study {history.name}: Event {event.seq} ({ev.tag(event.body)}): {cause}") from None
+    return seen - CONSTANTS.keys()
+
+
+def verify_history(history: History) -> Verified:
+    """The chain and the rules were checked as the history was read. This checks the rest."""
+    seen = checked_blobs(history)
     state = history.state
     stored = history.stream.blobs()
     for blob in stored:

@@ -1,0 +1,1 @@
+"""Publishing: writing, signing, checking and importing an export."""

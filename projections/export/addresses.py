@@ -1,0 +1,49 @@
+"""Where each thing is in an export. Every page but the index is one folder down."""
+
+from functools import lru_cache
+
+from ledger.standing import Run
+from projections.export import escaping
+
+_slug = lru_cache(maxsize=4096)(escaping.slug)
+
+
+def paged(stem: str, page: int = 1) -> str:
+    return f"{stem}.html" if page == 1 else f"{stem}.{page}.html"
+
+
+def arm(name: str, page: int = 1) -> str:
+    return paged(f"arms/{_slug(name)}", page)
+
+
+def task(name: str, page: int = 1) -> str:
+    return paged(f"tasks/{_slug(name)}", page)
+
+
+def cell(arm_name: str, task_name: str) -> str:
+    return f"{task(task_name)}#arm-{_slug(arm_name)}"
+
+
+def disclosures(page: int = 1) -> str:
+    return paged("record/disclosures", page)
+
+
+def defect(name: str) -> str:
+    return f"record/{name}.html"
+
+
+def _stem(of: Run) -> str:
+    return f"{_slug(of.arm)}.{_slug(of.task)}.{of.repeat}" + (f".take{of.take}" if of.take > 1 else "")
+
+
+def run(of: Run) -> str:
+    return f"runs/{_stem(of)}.html"
+
+
+def transcript(of: Run) -> str:
+    return f"transcripts/{_stem(of)}.json"
+
+
+def figure(name: str) -> str:
+    _, arm_name, *task_name = name.split("/", 2)
+    return cell(arm_name, task_name[0]) if task_name else arm(arm_name)

@@ -1,0 +1,104 @@
+"""The study as data: `figures.json`, CSV and Parquet."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from projections.export.escaping import spreadsheet
+from projections.export.sheet import Figure, Sheet
+from projections.figures import plain
+from projections.sql import database
+from projections.tables import TABLES
+
+FIGURES = "figures.json"
+EXPORTED = [name for name in TABLES if name != "events"]
+_FIGURE_OF_ROW = {"figures": "t.figure", "arms": "'quality/' || t.arm", "verdicts": "'verdict/' || t.arm"}
+
+
+def exact(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def pretty(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+
+
+def figures_json(sheet: Sheet) -> bytes:
+    return pretty(
+        {
+            "study": sheet.name,
+            "head": sheet.head,
+            "draft": sheet.draft,
+            "complete": sheet.results.complete,
+            "scripted": sheet.report.scripted,
+            "notes": sheet.notices,
+            "figures": {name: _entry(sheet, sheet.figures[name]) for name in sheet.results.figures},
+            "intervals": {
+                arm: {part: float(getattr(interval, part)) for part in ("median", "low", "high", "confidence")}
+                | {"tasks": len(interval.differences)}
+                for arm, interval in sheet.intervals.items()
+                if interval
+            },
+            "other_studies": sheet.publication.body.other_studies if sheet.publication else None,
+            "disclosures": sheet.disclosures,
+        }
+    )
+
+
+def _entry(sheet: Sheet, figure: Figure) -> dict[str, object]:
+    return {
+        "value": plain(figure.value),
+        "exact": exact(figure.value),
+        "scored_by": sheet.scored_by(*figure.id.split("/", 2)[2:]),
+        "page": str(figure.href),
+        "superseded": [
+            {
+                "was": plain(earlier.old.was),
+                "exact": exact(earlier.old.was),
+                "defect": earlier.old.defect,
+                "reason": earlier.old.reason,
+                "previewed": earlier.old.previewed,
+                "page": str(earlier.href),
+            }
+            for earlier in figure.earlier
+        ],
+    }
+
+
+def tables(sheet: Sheet) -> Iterator[tuple[str, bytes]]:
+    with tempfile.TemporaryDirectory() as scratch, database([sheet.history], EXPORTED) as db:
+        db.execute("SET threads = 1")  # So that rows, and row groups, always fall the same way.
+        parquet = Path(scratch, "table.parquet")
+        for name in EXPORTED:
+            query = _query(name, ", ".join(sheet.labels))
+            db.sql(query).write_parquet(str(parquet), compression="zstd")
+            yield f"tables/{name}.parquet", parquet.read_bytes()
+            text, rows = io.StringIO(), db.execute(query)
+            writer = csv.writer(text)
+            writer.writerow(column[0] for column in rows.description)
+            while batch := rows.fetchmany(5000):
+                writer.writerows(map(_cell, row) for row in batch)
+            yield f"tables/{name}.csv", text.getvalue().encode()
+
+
+def _query(name: str, labels: str) -> str:
+    """A table travels alone, so each row carries the export's labels, and a figure carries its earlier values."""
+    earlier = ""
+    if figure := _FIGURE_OF_ROW.get(name):
+        why = "s.defect || CASE WHEN s.previewed THEN ' (previewed)' ELSE '' END || ': ' || s.reason"
+        earlier = "".join(
+            f", (SELECT string_agg({value}, '; ' ORDER BY s.rowid) FROM superseded s "
+            f"WHERE s.figure = {figure}) AS {title}"
+            for title, value in (("superseded", "s.was"), ("superseded_reason", why))
+        )
+    return f"SELECT t.*{earlier}, nullif('{labels}', '') AS notice FROM {name} t ORDER BY t.rowid"
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return spreadsheet(value)
+    return str(value).lower() if isinstance(value, bool) else value

@@ -1,0 +1,69 @@
+"""Users' and models' text, made to stay text in each format."""
+
+import re
+import unicodedata
+
+from ledger.blobs import digest
+
+_UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MARKDOWN = re.compile(r"""[\\`*_\[\]{}()|~#!$@"]|:(?=\S)|(?<=www)\.|^[-+=]|(?<=\d)\.(?= )""", re.IGNORECASE)
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*`"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "\u2013": "--",
+    "\u2014": "---",
+    "\u2018": "`",
+    "\u2019": "'",
+    "\u201c": "``",
+    "\u201d": "''",
+    "\u2026": r"\ldots{}",
+    "ß": r"\ss{}",
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+
+def visible(text: str) -> str:
+    """Control codes are spelt out: XML forbids some, and others would reorder the text around them."""
+    return _UNSEEN.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def markdown(text: str) -> str:
+    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def latex(text: str) -> str:
+    """ASCII that needs no package. A character that plain LaTeX can't set is given by its code point."""
+    return "".join(map(_latex_character, one_line(text)))
+
+
+def _latex_character(character: str) -> str:
+    if character.isascii() or character in _LATEX:
+        return _LATEX.get(character, character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
+    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    return f"{{[}}U+{ord(character):04X}{{]}}"
+
+
+def spreadsheet(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def slug(text: str) -> str:
+    """A file name or anchor that needs no escaping, and differs for different texts even where case does not count."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", text):
+        return text
+    return f"{re.sub(r'[^a-z0-9]+', '-', text.lower()).strip('-')[:40] or 'x'}~{digest(text.encode())[:12]}"

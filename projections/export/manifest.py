@@ -1,0 +1,60 @@
+"""`export.json`: what an export is, and the hash of each of its files."""
+
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+import ledger
+import projections
+from ledger.blobs import digest
+from ledger.errors import Damaged
+from ledger.events import Head
+
+MANIFEST = "export.json"
+SIGNATURE = "export.json.sig"
+STUDY = "skill-ledger study"
+BLANK = "0" * 64
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    kind: str
+    name: str
+    renderer: str
+    head: Head | None = None
+    draft: bool = False
+    signed: bool = False
+    checksum: str = BLANK
+    """The SHA-256 of this file with zeros in this field."""
+    files: dict[str, str] = {}
+
+
+def encode(manifest: Manifest) -> bytes:
+    data = msgspec.json.format(msgspec.json.encode(manifest, order="deterministic"), indent=1) + b"\n"
+    return data.replace(_field(BLANK), _field(digest(data)), 1)
+
+
+def decode(data: bytes) -> Manifest:
+    try:
+        manifest = msgspec.json.decode(data, type=Manifest)
+    except (ValueError, RecursionError) as error:
+        raise Damaged(f"{MANIFEST} is damaged: {error}.") from None
+    if digest(data.replace(_field(manifest.checksum), _field(BLANK), 1)) != manifest.checksum:
+        raise Damaged(f"{MANIFEST} has changed since it was written.")
+    return manifest
+
+
+def _field(checksum: str) -> bytes:
+    return f'"checksum": "{checksum}"'.encode()
+
+
+@cache
+def renderer() -> str:
+    """The release, and a fingerprint of all that could change a rendered byte. Nobody can forget to raise it."""
+    parts = [version(library) for library in ("jinja2", "markupsafe", "msgspec")]
+    for package in (ledger, projections):
+        for path in sorted(Path(package.__path__[0]).rglob("*")):
+            if path.suffix == ".py" or (path.parent.name == "templates" and not path.name.startswith(".")):
+                parts.append(digest(path.read_bytes()))
+    return f"{version('skill-ledger')}+{digest(' '.join(parts).encode())[:16]}"

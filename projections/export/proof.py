@@ -1,0 +1,90 @@
+"""Checks an export with nothing but the export: its chain, blobs, rules, figures and every file."""
+
+import csv
+
+import duckdb
+from jinja2 import TemplateError
+
+from ledger.blobs import digest
+from ledger.errors import Damaged
+from ledger.history import History
+from projections.export import marks
+from projections.export.data import FIGURES
+from projections.export.folder import EVENTS, Folder, blob_path, exported_history
+from projections.export.manifest import MANIFEST, renderer
+from projections.export.rendering import rendered
+from projections.export.sheet import Sheet
+from projections.verify import ExportChecked, Verified, checked_blobs
+
+ALWAYS_THERE = (FIGURES,)
+_MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+    csv.Error,
+    duckdb.Error,
+    TemplateError,
+)
+
+
+def prove(folder: Folder) -> tuple[History, Verified, ExportChecked]:
+    """Raises `Damaged`, naming the first bad event or file."""
+    history, listed = exported_history(folder), folder.manifest
+    state = history.state
+    if state.name != listed.name:
+        raise Damaged(f"{MANIFEST} names another study than event 1 does.")
+    if not listed.draft and not (state.publications and state.publications[-1].seq == state.seq):
+        raise Damaged(
+            f"The export is no draft, but its last event, {state.seq}, is no publication. Events are missing."
+        )
+    blobs = checked_blobs(history)
+    _check_listing(folder)
+    stored = {EVENTS, *map(blob_path, blobs)}
+    if stray := sorted(path for path in listed.files.keys() - stored if path.startswith("blobs/")):
+        raise Damaged(f"{stray[0]} is redacted, or no event cites it.")
+    try:
+        sheet = Sheet(history, listed.draft)
+        uncompared = _compare(folder, sheet, listed.files.keys() - stored)
+    except _MALFORMED as error:
+        raise Damaged(f"A file or blob is not in the form that an export has: {error!r:.300}.") from None
+    verified = Verified(state.name, history.head, len(blobs), len(state.redactions), len(state.publications))
+    return history, verified, ExportChecked(listed.draft, len(folder.sizes), len(sheet.results.figures), uncompared)
+
+
+def _check_listing(folder: Folder) -> None:
+    for path, expected in folder.manifest.files.items():
+        if digest(folder.read(path)) != expected:
+            raise Damaged(f"{path} has changed since it was exported.")
+    if extra := folder.unlisted():
+        raise Damaged(
+            f"{extra[0]} is no part of the export" + f", nor are {len(extra) - 1:,} more" * (len(extra) > 1) + "."
+        )
+
+
+def _compare(folder: Folder, sheet: Sheet, paths: set[str]) -> list[str]:
+    """Render the study again. Gives the files that differ because another renderer wrote them."""
+    files, same_renderer = folder.manifest.files, folder.manifest.renderer == renderer()
+    for path, data in rendered(sheet):
+        if path not in files:
+            if same_renderer or path in ALWAYS_THERE:
+                raise Damaged(f"{path} is missing.")
+        elif digest(data) == files[path] or (
+            path.endswith(".parquet") and marks.same_rows(path, data, folder.read(path))
+        ):
+            paths.remove(path)
+        elif same_renderer or (path.startswith("tables/") and not marks.same_rows(path, data, folder.read(path), True)):
+            raise Damaged(f"{path} does not say what the events say.")
+    for path in sorted(paths):
+        if same_renderer:
+            raise Damaged(f"{path} is no part of the export.")
+        if path == FIGURES:
+            marks.check_figures(sheet, folder.read(path))
+        marks.check_marks(sheet, path, folder.read(path))
+    return sorted(paths)
+
+
+def extends(newer: History, older: History) -> bool:
+    """Each event's hash covers all before it, so one match proves the whole of the older history."""
+    return older.head.seq <= newer.head.seq and newer.hash_of(older.head.seq) == older.head.hash

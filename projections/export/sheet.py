@@ -1,0 +1,142 @@
+"""All that an export says about a study, worked out once for every format."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from markupsafe import Markup
+
+from ledger.chain import decode
+from ledger.history import History
+from projections.disclosures import disclosures
+from projections.export import addresses
+from projections.export.templating import counted
+from projections.figures import Results, Superseded, Value, shown, superseded
+from projections.interval import Interval, paired
+from projections.report import provenance, report, scored_by
+from projections.verdicts import Verdict
+
+MOST_TASKS = 24
+"""On the index and in the plots. An arm's pages list them all."""
+
+DRAFT = "Draft: no publication was recorded for this export, and its figures may change."
+STRENGTHS = {
+    "confirmed": "The loss stands out from noise",
+    "within-noise": "Noise alone could give this loss",
+    "untested": "There are too few repeats to tell this loss from noise",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    text: str
+    old: Superseded
+
+    @property
+    def why(self) -> str:
+        return f"{self.old.defect}{' (previewed)' * self.old.previewed}: {self.old.reason}"
+
+    @property
+    def href(self) -> Markup:
+        return Markup(addresses.defect(self.old.defect))
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    id: str
+    value: Value
+    text: str
+    earlier: list[Earlier]
+
+    @property
+    def href(self) -> Markup:
+        return Markup(addresses.figure(self.id))
+
+
+class Sheet:
+    """Only the events and `draft` decide it: not the clock, the machine, or a ledger's own name for the study."""
+
+    def __init__(self, history: History, draft: bool) -> None:
+        self.history, self.state, self.head, self.draft = history, history.state, history.head, draft
+        state = self.state
+        self.name, self.results = state.name, Results(state)
+        self.arms = self.results.scores.arms
+        self.tasks = list(self.results.scores.basis.scorings)
+        self.report = report(history, self.results)
+        self.superseded = superseded(state)
+        self.disclosures = disclosures(state)
+        self.publication = None if draft else state.publications[-1]
+        self.notices = [DRAFT] * draft + provenance(state)
+        labels = {"draft": draft, "scripted": "scripted" in state.sources, "custom endpoint": "custom" in state.sources}
+        self.labels = [label for label, applies in (labels | {"imported": state.imported}).items() if applies]
+        self.latest = {arm.name for arm in state.latest_attempts()}
+        self.verdicts = sorted(self.results.verdicts.values(), key=lambda verdict: verdict.arm in self.latest)[::-1]
+        self.intervals: dict[str, Interval | None] = {
+            verdict.arm: paired(self.arms[verdict.arm], self.arms[verdict.against]) for verdict in self.verdicts
+        }
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """The study's figures by id, and the ends and middle of each interval."""
+        earlier = defaultdict(list)
+        for old in self.superseded:
+            earlier[old.figure].append(Earlier(shown(old.figure, old.was), old))
+        found = {
+            name: Figure(name, value, shown(name, value), earlier.get(name, []))
+            for name, value in self.results.figures.items()
+        }
+        for arm, interval in self.intervals.items():
+            for part in ("median", "low", "high") if interval else ():
+                name, value = f"paired-{part}/{arm}", getattr(interval, part)
+                found[name] = Figure(name, value, shown("difference", value), [])
+        return found
+
+    def figure(self, *parts: str) -> Figure:
+        return self.figures["/".join(parts)]
+
+    def scored_by(self, task: str | None = None) -> str:
+        return (scored_by(self.state, task) if task else self.report.scored_by) or "nothing yet"
+
+    @cached_property
+    def date(self) -> str:
+        """Of the last event."""
+        return decode(next(self.history.stream.lines(self.head.seq - 1, self.head.seq))).time[:10]
+
+    @cached_property
+    def lost(self) -> set[tuple[str, str]]:
+        return {(verdict.arm, task) for verdict in self.verdicts for task in verdict.lost_tasks}
+
+    @cached_property
+    def featured(self) -> list[str]:
+        """Every task if they are few. Otherwise lost tasks come first, then those where the arms differ most."""
+        if len(self.tasks) <= MOST_TASKS:
+            return self.tasks
+        lost = {task for _, task in self.lost}
+
+        def rank(task: str) -> tuple[bool, float]:
+            grades = [float(grade) for arm in self.arms.values() if (grade := arm.cells[task].grade) is not None]
+            return task not in lost, min(grades, default=0) - max(grades, default=0)
+
+        return sorted(self.tasks, key=rank)[:MOST_TASKS]
+
+    def headline(self, verdict: Verdict) -> str:
+        arm, against, tasks = verdict.arm, verdict.against, counted(len(self.tasks), "task")
+        return {
+            "kept": f"{arm} keeps the quality of {against} on every task",
+            "lost": f"{arm} falls short of {against} on {len(verdict.lost_tasks):,} of {tasks}",
+            "incomplete": f"No answer yet for {arm} against {against}",
+            "suspect": f"No answer for {arm} against {against} while an alarm is open",
+        }[verdict.outcome]
+
+    def strength(self, verdict: Verdict) -> str:
+        return f"{STRENGTHS[verdict.strength]} (p = {verdict.p:.2g})." if verdict.strength else ""
+
+    def confidence(self, arm: str) -> str:
+        """What the interval is worth, in words."""
+        interval = self.intervals[arm]
+        if interval is None:
+            return "An interval needs at least two tasks with a grade in both arms."
+        tasks, percent = len(interval.differences), f"{min(int(interval.confidence * 1000), 999) / 10:g}%"
+        if interval.weak:
+            return f"Only {percent} confidence: {tasks} tasks are too few for a 95% interval, which needs six."
+        return f"{percent} confidence, from {tasks:,} paired tasks."

@@ -1,0 +1,49 @@
+"""Jinja for each format. Every value is escaped for its format unless it is `Markup`."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from projections.export import escaping
+from projections.figures import shown
+
+_TEXT: dict[str, Callable[[str], str]] = {"md": escaping.markdown, "tex": escaping.latex, "bib": escaping.latex}
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+@cache
+def environment(suffix: str) -> Environment:
+    """HTML, SVG and XML use autoescape. LaTeX and BibTeX templates are written with `<% %>` and `<< >>`."""
+    escape = _TEXT.get(suffix, escaping.visible)
+    jinja = Environment(
+        loader=PackageLoader("projections.export"),
+        autoescape=suffix not in _TEXT,
+        finalize=lambda value: escape(value) if type(value) is str else value,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    if suffix in ("tex", "bib"):
+        jinja.block_start_string, jinja.block_end_string = "<%", "%>"
+        jinja.variable_start_string, jinja.variable_end_string = "<<", ">>"
+        jinja.comment_start_string, jinja.comment_end_string = "<#", "#>"
+    jinja.filters |= {"slug": escaping.slug, "counted": counted, "mark": lambda figure: Markup(quote(figure))}
+    jinja.globals["shown"] = shown
+    return jinja
+
+
+def render(template: str, **values: object) -> bytes:
+    return environment(template.rpartition(".")[2]).get_template(template).render(values).encode()
+
+
+def stylesheet() -> bytes:
+    return files("projections.export").joinpath("templates/style.css").read_bytes()
