@@ -1,7 +1,7 @@
 """Whether a loss stands out from noise: two permutation tests that shuffle arms within each task.
 
 One looks at the largest drop of any one check, and the other at the drop summed over tasks, which finds
-a small loss spread wide. The smaller p-value is doubled, because two tests were tried.
+a small loss spread wide. The two share the level of 0.05 between them (a weighted Bonferroni test).
 """
 
 from collections import Counter, defaultdict
@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import product
-from math import comb, erfc, lcm, prod, sqrt
+from itertools import product, takewhile
+from math import ceil, comb, erfc, lcm, prod, sqrt
 from typing import Literal
 
-LEVEL = Fraction(1, 20)
-TESTS = 2
+LEVEL = 0.05
+LARGEST_SHARE = 0.96
+FEW_RUNS = 40
 MOST_SPLITS = 20_000
 MOST_STEPS = 2_000_000
 
@@ -33,27 +34,47 @@ class Pair:
 
 
 def strength(pairs: Sequence[Pair]) -> tuple[Strength, float]:
-    p = min(1.0, TESTS * min(largest_drop_p(pairs), total_drop_p(pairs)))
-    if round(p, 12) <= float(LEVEL):
+    share = _share(pairs)
+    p = min(1.0, largest_drop_p(pairs) / share, total_drop_p(pairs) / (1 - share))
+    if round(p, 12) <= LEVEL:
         return "confirmed", p
-    could_tell = any(Fraction(TESTS, comb(len(pair.grades), pair.split)) <= LEVEL for pair in pairs)
+    could_tell = any(comb(len(pair.grades), pair.split) >= 1 / (LEVEL * LARGEST_SHARE) for pair in pairs)
     return "within-noise" if could_tell else "untested", p
+
+
+def _share(pairs: Sequence[Pair]) -> float:
+    """The first test's share of the level: half, or what its next possible p-value needs.
+
+    With few repeats its p-values come in coarse steps, and an even split would waste much of its power.
+    The steps are the same under every shuffle, so choosing by them keeps the level exact.
+    """
+    if any(len(pair.grades) > FEW_RUNS for pair in pairs):
+        return 0.5
+    totals = {(passes, split, size) for passes, _, split, size in _columns(pairs)}
+    drops = {_drop(passes, n, split, size) for passes, split, size in totals for n in range(min(passes, split) + 1)}
+    steps = (_any_reaches(pairs, drop) / LEVEL for drop in sorted(drops, reverse=True))
+    return max([0.5, *takewhile(lambda step: step <= LARGEST_SHARE, steps)])
 
 
 def _drop(passes: int, among_reference: int, split: int, size: int) -> Fraction:
     return Fraction(among_reference, split) - Fraction(passes - among_reference, size - split)
 
 
-def largest_drop_p(pairs: Sequence[Pair]) -> float:
-    columns = {
+def _columns(pairs: Sequence[Pair]) -> set[tuple[int, int, int, int]]:
+    return {
         (sum(column), sum(column[: pair.split]), pair.split, len(column))
         for pair in pairs
         for column in zip(*pair.marks, strict=True)
     }
-    observed = max((_drop(*column) for column in columns), default=Fraction(0))
-    if observed <= 0:
-        return 1.0
-    return 1 - prod(1 - _reaches(tuple(sorted(pair.marks)), pair.split, observed) for pair in pairs)
+
+
+def _any_reaches(pairs: Sequence[Pair], drop: Fraction) -> float:
+    return 1 - prod(1 - _reaches(tuple(sorted(pair.marks)), pair.split, drop) for pair in pairs)
+
+
+def largest_drop_p(pairs: Sequence[Pair]) -> float:
+    observed = max((_drop(*column) for column in _columns(pairs)), default=Fraction(0))
+    return _any_reaches(pairs, observed) if observed > 0 else 1.0
 
 
 @lru_cache(maxsize=4096)
@@ -63,10 +84,10 @@ def _reaches(marks: tuple[Marks, ...], split: int, drop: Fraction) -> float:
     needed: dict[int, int] = {}
     bound = 0
     for check, passes in enumerate(map(sum, zip(*marks, strict=True))):
-        enough = [n for n in range(min(passes, split) + 1) if _drop(passes, n, split, size) >= drop]
-        if enough:
-            needed[check] = enough[0]
-            bound += _tail(passes, size - passes, split, enough[0])
+        least = max(0, ceil((drop * (size - split) + passes) * split / size))
+        if least <= min(passes, split):
+            needed[check] = least
+            bound += _tail(passes, size - passes, split, least)
     groups = Counter(tuple(row[check] for check in needed) for row in marks)
     if len(needed) < 2 or prod(count + 1 for count in groups.values()) > MOST_SPLITS:
         return min(bound, ways) / ways  # Exact for one check. For several it can only overstate p.
