@@ -8,6 +8,7 @@ from functools import partial
 from grader import structured
 from grader.prompts import prompt
 from grader.quotes import locate
+from grader.readers import read_file
 from ledger.blobs import ReadBlob, digest
 from ledger.contents import Decision, Evidence, Finding, Json, Judgement
 from ledger.models.door import Door
@@ -27,12 +28,13 @@ def judge_request(
         *(("file", _path(shown.path), shown.text) for shown in evidence.files if not shown.image),
     ]
     # The code is a hash of all that it encloses, so no file can hold its own closing tag.
-    code = digest("\0".join(label + text for _, label, text in parts).encode())[:16]
+    pictured = [shown.path for shown in evidence.files if shown.image]
+    code = digest("\0".join([label + text for _, label, text in parts] + pictured).encode())[:16]
     text = "\n\n".join(f"<{kind}-{code}{label}>\n{text}\n</{kind}-{code}>" for kind, label, text in parts)
     images: list[Json] = []
     for shown in evidence.files:
         if shown.image:
-            data = base64.b64encode(read(shown.image)).decode()
+            data = base64.b64encode(read_file(shown.path, read(shown.image)).image).decode()
             images.append({"type": "text", "text": f"<image-{code}{_path(shown.path)}/>"})
             images.append({"type": "image", "source": {"type": "base64", "media_type": shown.media_type, "data": data}})
     content = [{"type": "text", "text": text}, *images] if images else text

@@ -22,13 +22,18 @@ def locate(quote: str, evidence: Evidence, check: str = "") -> Place | None:
     others = [(Place("answer", None, 0), evidence.answer), (Place("listing", None, 0), Shown("", evidence.listing))]
     about_a_file = bool(files) and files[0][1].path.rpartition("/")[2] in check
     for place, shown in files + others if about_a_file else others + files:
-        offset = _find(quote.strip(), words, shown.text)
-        if offset >= 0:
-            line = shown.text.count("\n", 0, offset) + 1
-            if line == shown.cut_at:
-                continue  # Our own note of the cut is no evidence.
-            return place._replace(line=line + shown.cut_lines - 2 if 0 < shown.cut_at < line else line)
+        for first_line, text in _passages(shown):
+            if (offset := _find(quote.strip(), words, text)) >= 0:
+                return place._replace(line=first_line + text.count("\n", 0, offset))
     return None
+
+
+def _passages(shown: Shown) -> list[tuple[int, str]]:
+    """Each unbroken passage, and the line of the whole text that it starts on. Our note of a cut is no evidence."""
+    if not shown.cut_at:
+        return [(1, shown.text)]
+    *head, _, tail = shown.text.split("\n", shown.cut_at)
+    return [(1, "\n".join(head)), (shown.cut_at - 1 + shown.cut_lines, tail)]
 
 
 def _find(quote: str, words: list[str], text: str) -> int:

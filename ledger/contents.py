@@ -41,7 +41,10 @@ class Shown(Part, frozen=True):
     """In an excerpt, the line of `text` that stands for what was cut."""
     cut_lines: int = 0
     image: Hash | None = None
+    """The captured image. The request holds a scaled copy, of type `media_type`."""
     media_type: str | None = None
+    reader: str | None = None
+    """The library that read a document or an image, and its version."""
 
 
 class Evidence(Part, frozen=True):

@@ -106,7 +106,7 @@ class Check(Frozen, omit_defaults=True, frozen=True):
 
 
 class Policy(Frozen, frozen=True):
-    """How evidence is chosen from a capture. Budgets count characters."""
+    """How evidence is chosen from a capture. Budgets count bytes of UTF-8."""
 
     order: tuple[Tier, ...] = ("named", "changed", "unchanged", "noise")
     budget: Annotated[int, Meta(ge=0)] = 120_000
@@ -115,6 +115,9 @@ class Policy(Frozen, frozen=True):
     noise_budget: Annotated[int, Meta(ge=0)] = 4_000
     answer_budget: Positive = 60_000
     listing_lines: Positive = 400
+    images: Annotated[int, Meta(ge=0, le=20)] = 8
+    context: Annotated[int, Meta(ge=2_000, le=950_000)] = 180_000
+    """The most tokens that the task, checks and evidence can come to, whatever the budgets allow."""
     noise: tuple[str, ...] = (
         ".git/", "node_modules/", ".venv/", "venv/", "site-packages/", "__pycache__/", ".cache/", ".npm/",
         ".yarn/", ".pnpm-store/", ".next/", ".tox/", ".*_cache/", "*.egg-info/", "*.log", "*.pyc", "*.lock",

@@ -1,0 +1,35 @@
+"""Evidence and the judge's request for a workspace that is given as a dict."""
+
+from grader.evidence import pack
+from grader.judge import judge_request
+from grader.prompts import prompt
+from ledger.blobs import digest
+from ledger.contents import Entry, Tree
+from ledger.plan import Check, Instrument, Policy
+
+
+class Packed:
+    """A file is text, bytes or a ready `Entry`."""
+
+    def __init__(self, files, *checks, task="Do the work.", answer="Done.", start=None, **policy):
+        self.blobs, self.task = {}, task
+        self.checks = [Check(f"c{number}", text) for number, text in enumerate(checks or ["it works"], 1)]
+        self.policy = Policy(**policy)
+        trees = self.tree(start or {}), self.tree(files)
+        self.evidence = pack(task, self.checks, answer, *trees, self.policy, self.blobs.__getitem__)
+        self.listing = self.evidence.listing
+        self.shown = {shown.path: shown.text for shown in self.evidence.files}
+
+    def tree(self, files):
+        return Tree(tuple(self.entry(path, files[path]) for path in sorted(files)))
+
+    def entry(self, path, content):
+        if isinstance(content, Entry):
+            return content
+        data = content.encode() if isinstance(content, str) else content
+        self.blobs[digest(data)] = data
+        return Entry(path, size=len(data), blob=digest(data))
+
+    def request(self):
+        instrument = Instrument({}, "claude-haiku-4-5", prompt("judge"), evidence=self.policy)
+        return judge_request(self.task, self.checks, self.evidence, instrument, self.blobs.__getitem__)
