@@ -30,7 +30,7 @@ class Assistant(Frozen, frozen=True):
     max_seconds: Positive = 900
     effort: str | None = None
     prompt: str = ""
-    """The system prompt, before any skill is offered."""
+    """The system prompt, before any skill is offered. Empty means Claude Code's own."""
 
 
 class Arena(Frozen, frozen=True):
@@ -40,6 +40,16 @@ class Arena(Frozen, frozen=True):
     image: str = "python:3.13"
     digest: str | None = None
     """The image's id when the study opened. Runs use this, wherever the tag has moved since."""
+    setup: tuple[str, ...] = ()
+    """Commands that are run on the image once, as root, before any run."""
+    dockerfile: str | None = None
+    """A path in a study file, and only the file's name in a plan."""
+    recipe: str | None = None
+    """The Dockerfile that the image was built from, or the one that `setup` stands for."""
+    context: str | None = None
+    """A fingerprint of the files that the recipe copies. It is no blob."""
+    claude_code: str | None = None
+    """The version of Claude Code that every run gets."""
     network: bool = False
     memory_mb: Annotated[int, Meta(ge=32)] = 2048
     disk_mb: Positive = 1024

@@ -6,9 +6,12 @@ from itertools import count
 import msgspec
 from msgspec import structs
 
+from arena.inputs.environment import IMAGE_KEYS, arena_from
 from arena.inputs.study import Study, instrument_from
-from arena.inputs.study_file import flattened
+from arena.inputs.study_file import StudyFile, flattened
 from arena.inputs.tasks import GivenTask
+from arena.sandboxes.box import BuildFiles
+from arena.sandboxes.claude_program import INSTALLED
 from ledger.contents import Json
 from ledger.errors import Refused
 from ledger.plan import Arena, Arm, Instrument, Plan
@@ -52,9 +55,33 @@ def setting_changes(state: State, study: Study) -> Iterator[str]:
     given = instrument_from(study.file, ())
     was = _settings(state.plan, state.arena, state.instrument if state.current else given)
     now = _settings(study.plan, study.plan.arena, given)
+    if study.file.table.arena.sandbox == "auto":
+        stated -= {"arena.sandbox"}
+    if state.arena and state.arena.recipe:
+        stated |= {"arena.setup", "arena.dockerfile"}
+    if was.get("arena.dockerfile") and now.get("arena.dockerfile"):
+        if was["arena.recipe"] != now["arena.recipe"]:
+            yield f"the text of {now['arena.dockerfile']}"
+        elif was["arena.context"] != now["arena.context"]:
+            yield f"the files that {now['arena.dockerfile']} copies"
     for key in sorted(stated):
-        if was.get(key) != now.get(key) and (key, now.get(key)) != ("arena.sandbox", "auto"):
+        if was.get(key) != now.get(key):
             yield f"{key}: {_brief(was.get(key))} -> {_brief(now.get(key))}"
+
+
+def arena_for_rerun(state: State, file: StudyFile) -> tuple[Arena, BuildFiles]:
+    """A capture may have been wrong because of the arena, so the file's stated settings apply."""
+    assert state.arena
+    given, files = arena_from(file)
+    keys = {key.split(".")[1] for key in file.stated if key.startswith("arena.")}
+    if keys.intersection(IMAGE_KEYS):
+        keys |= {*IMAGE_KEYS, "recipe", "context", "digest", "sandbox"}
+    elif not state.arena.recipe or given.sandbox == "bubblewrap":
+        keys |= {"digest", "setup", "dockerfile", "recipe", "context"}
+    if given.sandbox == "docker" and state.arena.sandbox == "bubblewrap":
+        keys.add("image")
+    stated = {key: getattr(given, key) for key in keys if getattr(given, key) != "auto"}
+    return structs.replace(state.arena, **stated, claude_code=state.arena.claude_code and INSTALLED), files
 
 
 def _same(arm: Arm, other: Arm) -> bool:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from msgspec import structs
+
 from arena.conduct import estimate
 from arena.conduct.frozen import task_changes
 from arena.conduct.jobs import GradeJob
@@ -61,7 +63,8 @@ def get_ready(
         usd += estimate.runs_usd(state, state.plan.assistant, by_arm, session.prices)
     oracles = {task for task, checks in instrument.checks.items() if any(check.run for check in checks)}
     if starts or any(job.oracle_inputs for job in jobs(run for run in runs if run.task in oracles)):
-        session.need_sandbox(arena or Arena())
+        # Oracles need no Claude Code, so a study can be regraded long after its version is gone.
+        session.need_sandbox(arena if arena and starts else structs.replace(arena or Arena(), claude_code=None))
     touched = {*tasks, *(run.task for run in runs)}
     checks = sum(len(instrument.checks[task]) for task in touched)
     spent = round(state.spent, 6)

@@ -95,7 +95,7 @@ def _begin(session: Session, study: Study, arms: list[Arm], tasks_only: bool) ->
         or quote.writer_calls
         or any(run.task in oracles for run in _ungraded(state, names))
     ):
-        arena = session.need_sandbox(arena)
+        arena = session.need_sandbox(arena, study.build_files)
     session.approve(quote)
     stated = tuple(sorted(study.file.stated))
     opening = (

@@ -9,7 +9,7 @@ import msgspec
 
 from arena.conduct.jobs import Bench, Outcome, subject_of
 from arena.conduct.terms import Quote, Terms
-from arena.sandboxes.box import Sandbox
+from arena.sandboxes.box import BuildFiles, Sandbox
 from ledger import events as ev
 from ledger.blobs import Parcel, digest
 from ledger.errors import Damaged
@@ -42,8 +42,12 @@ class Session:
     def bench(self) -> Bench:
         return Bench(self.provider, self.budget, self.prices, self.sandbox)
 
-    def need_sandbox(self, arena: Arena) -> Arena:
+    def need_sandbox(self, arena: Arena, files: BuildFiles | None = None) -> Arena:
         """Prove that the arena works, and give it with its image pinned."""
+        if arena.recipe and not arena.digest:
+            from arena.sandboxes.images import built
+
+            arena = built(arena, files or BuildFiles(), self.terms.watcher.notice)
         self.sandbox = self.sandbox or self.terms.sandbox(arena, self.owner)
         return self.sandbox.arena
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from msgspec import structs
-
-from arena.conduct.frozen import instrument_changes
+from arena.conduct.frozen import arena_for_rerun, instrument_changes
 from arena.conduct.regrading import get_ready, instrument_using, runs_in_scope
 from arena.conduct.scheduler import fill_gaps
 from arena.conduct.session import Session, open_session
@@ -21,10 +19,10 @@ from ledger import events as ev
 from ledger.blobs import Parcel
 from ledger.errors import BadInput, Refused
 from ledger.history import History
-from ledger.plan import Arena, Instrument
+from ledger.plan import Instrument
 from ledger.rules import corrections as gates
 from ledger.secrets import publishable
-from ledger.standing import Correction, State
+from ledger.standing import Correction
 from ledger.state import check
 from ledger.store import Store
 
@@ -133,17 +131,9 @@ def _proposal(session: Session, fix: Fix, replacement: Replacement | None, parce
         )
     assert fix.using
     instrument, stated = instrument_using(state, fix.using), tuple(sorted(fix.using.stated))
-    arena = session.need_sandbox(_arena_for_rerun(state, fix.using)) if fix.rerun and not state.imported else None
+    arena = session.need_sandbox(*arena_for_rerun(state, fix.using)) if fix.rerun and not state.imported else None
     method: ev.Method = "rerun" if fix.rerun else "regrade"
     return ev.CorrectionProposed(fix.defect, method, pin, instrument, stated, arena, undoes=fix.undoes)
-
-
-def _arena_for_rerun(state: State, file: StudyFile) -> Arena:
-    """A capture may have been wrong because of the arena, so the file's stated settings apply."""
-    assert state.arena
-    keys = [key.split(".")[1] for key in file.stated if key.startswith("arena.")]
-    stated = {key: getattr(file.table.arena, key) for key in keys if getattr(file.table.arena, key) != "auto"}
-    return structs.replace(state.arena, **stated, digest=None)
 
 
 def _run_new_side(session: Session, runner: PinRunner, correction: Correction, own_only: bool = False) -> None:

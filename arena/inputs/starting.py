@@ -22,12 +22,13 @@ def init_study(skill: Path, candidate: Path | None, output: Path, name: str | No
     paths = {"original": skill} | ({"candidate": candidate} if candidate else {})
     loaded = [load_skill(path, Parcel()) for path in paths.values()]
     arms = {arm: Path(os.path.relpath(skill_folder(path), output.parent)).as_posix() for arm, path in paths.items()}
+    image = os.environ.get("LEDGER_IMAGE")
     text = Template(files(__package__).joinpath("study.toml.txt").read_text(encoding="utf-8")).substitute(
         name=tomli_w.dumps({"name": study_name(name or slug(loaded[0].skill.name))}).strip(),
         arms=tomli_w.dumps(arms).strip(),
         assistant=Assistant().model,
         grader=GraderTable().model,
-        image=tomli_w.dumps({"image": os.environ.get("LEDGER_IMAGE") or Arena().image}).strip(),
+        image=("" if image else "# ") + tomli_w.dumps({"image": image or Arena().image}).strip(),
         source="the original's evals/evals.json is used" if evals_file(loaded[0].folder) else "a model writes them",
     )
     try:

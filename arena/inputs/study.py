@@ -3,19 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from msgspec import structs
 
 from arena.assistants import system_prompt
+from arena.inputs.environment import arena_from, of_the_study
 from arena.inputs.evals import evals_file, read_evals
 from arena.inputs.folders import file_entry, read_folder, without_clashes
 from arena.inputs.skills import LoadedSkill, load_skill, skill_folder, slug
 from arena.inputs.study_file import ArmTable, StudyFile, TaskTable, read_study_file, study_from
 from arena.inputs.tasks import GivenTask, with_ids
 from arena.inputs.text import read_text
+from arena.sandboxes.box import BuildFiles
 from arena.trees import store_tree
 from grader.evidence import PACKER
 from grader.prompts import prompt
@@ -25,6 +27,7 @@ from ledger.contents import Json
 from ledger.errors import BadInput
 from ledger.plan import Arm, Check, Instrument, Plan, Role
 from ledger.secrets import scrub_text
+from ledger.store import FILE
 
 TaskSource = Literal["study file", "evals", "writer"]
 MOST_RUNS = 1_000_000
@@ -43,6 +46,7 @@ class Study:
     tasks: list[GivenTask]
     notes: list[str]
     parcel: Parcel
+    build_files: BuildFiles = field(default_factory=BuildFiles)
 
 
 def study_name(name: str) -> str:
@@ -63,9 +67,10 @@ def load_study(file: StudyFile) -> Study:
     if table.repeats * len(arms) * (len(tasks) or table.writer.tasks) > MOST_RUNS:
         raise BadInput(f"{file.label} plans more than the limit of {MOST_RUNS:,} runs.")
     assistant = structs.replace(table.assistant, prompt=table.assistant.prompt or system_prompt(table.assistant))
-    plan = Plan(table.repeats, table.exact_tolerance, assistant=assistant, arena=table.arena, writer=table.writer)
+    arena, build_files = arena_from(file)
+    plan = Plan(table.repeats, table.exact_tolerance, assistant=assistant, arena=arena, writer=table.writer)
     name = study_name(table.name or slug(original.skill.name))
-    return Study(file, name, original.skill.name, plan, arms, source, tasks, notes, parcel)
+    return Study(file, name, original.skill.name, plan, arms, source, tasks, notes, parcel, build_files)
 
 
 def _arm_tables(file: StudyFile) -> dict[str, ArmTable]:
@@ -132,7 +137,12 @@ def _task(file: StudyFile, table: TaskTable, parcel: Parcel) -> GivenTask:
         raise BadInput(f"{where}: two checks have the same id.")
     if table.prompt is None and not (table.files or table.folder):
         return GivenTask(name, None, None, checks)
-    entries = read_folder(file.path(table.folder), parcel)[0] if table.folder else []
+    entries = []
+    if table.folder:
+        folder, ours = file.path(table.folder), of_the_study(file)
+        if ours(folder.resolve()):
+            raise BadInput(f"{where}: its folder is a skill, which the baseline would then hold. Name another.")
+        entries = read_folder(folder, parcel, lambda name, path: ours(path) or (path / FILE).exists())[0]
     entries += [file_entry(path, text.encode(), parcel) for path, text in table.files.items()]
     return GivenTask(name, table.prompt, store_tree(without_clashes(entries, where), parcel), checks)
 

@@ -101,8 +101,11 @@ def study_from(raw: Json, folder: Path, label: str) -> StudyFile:
         table = msgspec.convert(raw, StudyTable, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"{label}: {_explained(str(error))}") from None
-    if table.arena.digest or table.arena.sandbox == "scratch":
-        raise BadInput(f"{label}: the ledger itself sets arena.digest, and the scratch sandbox is the demo's alone.")
+    for key in ("digest", "recipe", "context", "claude_code"):
+        if getattr(table.arena, key) is not None:
+            raise BadInput(f"{label}: the ledger itself sets arena.{key}. Remove it.")
+    if table.arena.sandbox == "scratch":
+        raise BadInput(f"{label}: the scratch sandbox is the demo's alone. Use auto, docker or bubblewrap.")
     if any(not 0 <= amount < 1e6 for price in table.prices.values() for amount in (price.input, price.output)):
         raise BadInput(f"{label}: a price must be zero or more dollars a million tokens.")
     settings = {key: value for key, value in raw.items() if key not in ("name", "evals", "arms", "prices", "tasks")}

@@ -1,11 +1,18 @@
 """Where runs happen. Each sandbox is one file, and `open_sandbox` chooses among them."""
 
-from arena.sandboxes.box import Sandbox
+from pathlib import Path
+
+from arena.sandboxes.box import Sandbox, Unavailable
+from arena.sandboxes.bubblewrap import Bubblewrap
+from arena.sandboxes.claude_program import find_program, with_version
 from ledger.errors import BadInput
 from ledger.models.replies import Setback
 from ledger.plan import Arena
 
-NEEDS = "bash, and GNU tar, find and coreutils"
+NEEDS = {
+    "docker": "An image needs bash, and GNU tar, find and coreutils.",
+    "bubblewrap": "It needs bubblewrap 0.8 or later, leave to make user namespaces, and bash, GNU tar and find.",
+}
 _PROBE = "tar --sparse --sort=name -cf /dev/null -T /dev/null && find / -maxdepth 0 -printf '' && head -c 0 /dev/null"
 
 
@@ -13,16 +20,39 @@ def open_sandbox(arena: Arena, owner: str) -> Sandbox:
     """A sandbox that has been seen to work, or one clear message. Never anything unconfined."""
     if arena.sandbox == "scratch":
         raise BadInput("This is the demo's scripted study, which can't be run with a real model.")
+    claude_code = find_program() if arena.claude_code else None
+    causes = []
+    for kind in NEEDS if arena.sandbox == "auto" else [arena.sandbox]:
+        try:
+            return _proved(_open(kind, arena, owner, claude_code))
+        except Unavailable as cause:
+            causes.append(str(cause))
+    raise BadInput("\n  - ".join(["No sandbox can be used. Fix one of these:", *causes]) if causes[1:] else causes[0])
+
+
+def _open(kind: str, arena: Arena, owner: str, claude_code: Path | None) -> Sandbox:
+    if kind == "bubblewrap":
+        return Bubblewrap(arena, owner, claude_code)
     from arena.sandboxes.docker import Docker
 
-    sandbox = Docker(arena, owner)
+    return Docker(arena, owner, claude_code)
+
+
+def _proved(sandbox: Sandbox) -> Sandbox:
+    arena = sandbox.arena
     try:
-        with sandbox.box() as box:
-            probe = box.run(_PROBE, 60, 500)
-        problem = None if probe.status == 0 else probe.text
-    except Setback as setback:
-        problem = str(setback)
-    if problem is not None:
+        try:
+            with sandbox.box() as box:
+                if (probe := box.run(_PROBE, 60, 500)).status != 0:
+                    raise Setback(probe.text)
+                if arena.claude_code:
+                    sandbox.arena = with_version(box, arena)
+        except Setback as setback:
+            problem = f"{str(setback).strip()}\n{NEEDS[arena.sandbox]}"
+            if arena.sandbox == "bubblewrap":
+                raise Unavailable(f"Bubblewrap does not work here: {problem}") from None
+            raise BadInput(f"The arena ({arena.image}) does not work: {problem}") from None
+    except BaseException:
         sandbox.close()
-        raise BadInput(f"The arena ({arena.image}) does not work: {problem.strip()}\nAn image needs {NEEDS}.")
+        raise
     return sandbox

@@ -1,19 +1,41 @@
 """What every sandbox offers. `tests/arena/test_sandbox_contract.py` holds each one to it."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Protocol
 
-from ledger.blobs import ReadBlob
+from ledger.blobs import Parcel, ReadBlob
 from ledger.contents import Tree
+from ledger.errors import BadInput
 from ledger.plan import Arena
 
 WORKSPACE = "/workspace"
 SKILLS = "/skills"
 HOME = "/home/assistant"
 SKILL_HOMES = (SKILLS, f"{HOME}/.claude/skills")
+FOLDERS = (WORKSPACE, "/tmp", HOME, SKILLS)
+CLAUDE_CODE = "/opt/claude-code/claude"
+DEEPEST = 256
+"""Paths of more parts than this are counted, not captured."""
 USER = 1000
 ENVIRONMENT = {"HOME": HOME, "USER": "assistant", "LOGNAME": "assistant", "LANG": "C.UTF-8", "TERM": "dumb"}
+
+
+def memory_limit(arena: Arena) -> int:
+    """In bytes. The folders are memory, which is what bounds them, so their room is added to the processes' own."""
+    return (arena.memory_mb + arena.disk_mb * len(FOLDERS)) << 20
+
+
+class Unavailable(BadInput):
+    """This machine lacks one kind of sandbox. Another kind may do."""
+
+
+@dataclass(frozen=True)
+class BuildFiles:
+    """What an arena's recipe copies. They go to the engine, and never to the ledger."""
+
+    tree: Tree = field(default_factory=Tree)
+    parcel: Parcel = field(default_factory=Parcel)
 
 
 @dataclass(frozen=True)

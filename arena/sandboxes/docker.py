@@ -4,57 +4,36 @@ import select
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-import docker
-from docker.errors import DockerException, ImageNotFound
 from docker.types import LogConfig, Ulimit
 from msgspec import structs
 
-from arena.sandboxes.box import ENVIRONMENT, HOME, SKILLS, USER, WORKSPACE, Box
+from arena.sandboxes.box import ENVIRONMENT, FOLDERS, USER, Box, memory_limit
+from arena.sandboxes.images import ENGINE_ERRORS, connect, find_image, with_claude_code
 from arena.sandboxes.shell import CHUNK, PATIENCE, ShellBox
 from ledger.errors import BadInput
 from ledger.models.replies import Setback
 from ledger.plan import Arena
 
 LABEL = "skill-ledger.owner"
-FOLDERS = (WORKSPACE, "/tmp", HOME, SKILLS)
-ENGINE_ERRORS = (DockerException, OSError)
-
-
-class NoEngine(BadInput):
-    pass
 
 
 class Docker:
     """`owner` labels the containers. Its holder is the study's one worker, so older ones are leftovers."""
 
-    def __init__(self, arena: Arena, owner: str) -> None:
-        self._owner = owner
+    def __init__(self, arena: Arena, owner: str, claude_code: Path | None = None) -> None:
+        self._owner, self._client = owner, connect()
         try:
-            self._client = docker.from_env(max_pool_size=128)
             self._cpus = self._client.info()["NCPU"]
-        except ENGINE_ERRORS:
-            raise NoEngine("No Docker engine answers. Start Docker, or set DOCKER_HOST.") from None
-        try:
-            self.arena = structs.replace(arena, sandbox="docker", digest=self._image(arena))
+            image = find_image(self._client, arena)
+            self.arena = structs.replace(arena, sandbox="docker", digest=image)
+            self._image = with_claude_code(self._client, image, claude_code) if claude_code else image
             for leftover in self._client.api.containers(all=True, filters={"label": f"{LABEL}={owner}"}):
                 self._remove(leftover["Id"])
         except ENGINE_ERRORS as error:
             raise BadInput(f"The Docker engine failed: {error}") from None
-
-    def _image(self, arena: Arena) -> str:
-        try:
-            return str(self._client.images.get(arena.digest or arena.image).id)
-        except ImageNotFound:
-            if arena.digest:
-                raise BadInput(
-                    f"The study ran on image {arena.digest[:19]} (then tagged {arena.image}), which the engine no "
-                    "longer has. Load that image again, or give the study a new name."
-                ) from None
-            raise BadInput(
-                f"The engine has no image {arena.image}. Fetch it first: docker pull {arena.image}"
-            ) from None
 
     def close(self) -> None:
         self._client.close()
@@ -65,8 +44,7 @@ class Docker:
 
     def _create(self) -> str:
         arena, api = self.arena, self._client.api
-        # The folders are memory, which is what bounds them. Their room is added to the processes' own.
-        memory = (arena.memory_mb + arena.disk_mb * len(FOLDERS)) << 20
+        memory = memory_limit(arena)
         mount = f"rw,exec,nosuid,nodev,mode=755,uid={USER},gid={USER},size={arena.disk_mb}m,nr_inodes=500000"
         limits = api.create_host_config(
             network_mode="bridge" if arena.network else "none",
@@ -84,7 +62,7 @@ class Docker:
             auto_remove=True,
         )
         created = api.create_container(
-            str(arena.digest),
+            self._image,
             entrypoint=["bash"],
             command=["--noprofile", "--norc"],
             user=f"{USER}:{USER}",

@@ -13,7 +13,7 @@ from importlib.resources import files
 from shlex import quote
 from typing import IO, Any, Protocol
 
-from arena.sandboxes.box import WORKSPACE, FileProblem, Output
+from arena.sandboxes.box import DEEPEST, WORKSPACE, FileProblem, Output
 from arena.trees import write_tar
 from ledger.blobs import ReadBlob
 from ledger.contents import Tree
@@ -135,7 +135,7 @@ class ShellBox:
     def _in_shell(self, line: str, seconds: float, limit: int) -> Output:
         feed = self._feeds[SHELL]
         feed.limit = limit
-        start = "" if self._has_shell else "new_shell; "
+        start = "kill -CONT $shell; " if self._has_shell else "new_shell; "
         self._has_shell = True
         self._send(f"{start}printf '%s\\n' {quote(f'{line}; {{ {self._mark} >&9; }} 2>/dev/null')} >&4\n".encode())
         deadline = time.monotonic() + seconds
@@ -207,7 +207,9 @@ class ShellBox:
     @contextmanager
     def archive(self) -> Iterator[IO[bytes]]:
         self.restart()
-        pack = f"chmod -R u+rX {WORKSPACE}; tar --sparse --sort=name -cf - -C {WORKSPACE} . >&3"
+        # A tar spells out every path, so its size would grow as the square of a folder's depth.
+        tidy = f"chmod -R u+rX {WORKSPACE}; find {WORKSPACE} -mindepth {DEEPEST + 2} -delete"
+        pack = f"{tidy}; tar --sparse --sort=name -cf - -C {WORKSPACE} . >&3"
         self._send(f"{pack}; {self._mark} >&3\n".encode())
         reader = _Reader(self._chunks())
         yield io.BufferedReader(reader, CHUNK)
@@ -249,4 +251,4 @@ def _argument(path: str) -> str:
 
 
 def _gone(error: Exception) -> Setback:
-    return Setback(f"The sandbox ended unexpectedly ({error or 'its connection closed'}).", "engine")
+    return Setback(f"The sandbox ended unexpectedly ({str(error) or 'its connection closed'}).", "engine")

@@ -11,12 +11,13 @@ from arena.sandboxes.box import WORKSPACE, FileProblem
 from ledger.blobs import Parcel
 from ledger.contents import Entry, Tree
 from ledger.plan import Arena
+from tests.support.arenas import arena_settings
 
 
-@pytest.fixture(params=["docker"])
+@pytest.fixture(params=["docker", "bubblewrap"])
 def sandbox(request, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "planted-key-that-stays-outside")
-    arena = Arena(request.param, request.getfixturevalue("image"), memory_mb=256, disk_mb=32, processes=64)
+    arena = Arena(**arena_settings(request), memory_mb=256, disk_mb=32, processes=64)
     sandbox = open_sandbox(arena, uuid.uuid4().hex)
     yield sandbox
     sandbox.close()
@@ -55,6 +56,17 @@ def test_the_shell_keeps_its_state_and_survives_mistakes(box):
     assert run(box, "(exit 7)").status == 7
     ignored_signals = int(run(box, "grep SigIgn /proc/self/status").text.split()[1], 16)
     assert ignored_signals & 0xFFFF == 0
+
+
+def test_ordinary_programs_find_what_they_expect(box):
+    assert run(box, "echo out > /dev/stdout; echo err > /dev/stderr; cat <(echo in)").text == "out\nerr\nin\n"
+    assert run(box, "getent hosts localhost && touch /dev/shm/a && umask").text.endswith("0022\n")
+    assert run(box, "find /workspace /tmp ~ /skills -mindepth 1").text == ""
+
+
+def test_no_command_can_reach_the_hosts_connection(box):
+    assert run(box, "echo exit > /proc/1/fd/0").status == run(box, "cat /proc/1/fd/0").status == 1
+    assert run(box, "kill -9 1; kill -STOP 1; echo alive").text == "alive\n"
 
 
 def test_output_keeps_invalid_bytes_and_split_characters(box):
