@@ -79,6 +79,9 @@ def spending_options(command: F) -> F:
                      help="Stop before the study's total spending, earlier commands included, can pass this."),
         click.option("--max-attempts", type=click.IntRange(1), default=5, show_default=True, metavar="N",
                      help="Leave a run alone once it has errored this often."),
+        click.option("--batch", is_flag=True, help="Grade through the Message Batches API: half price, up to a day."),
+        click.option("--provider", type=click.Choice(["anthropic", "bedrock", "vertex"]), default="anthropic",
+                     envvar="LEDGER_PROVIDER", show_default=True, help="Whose API serves the models."),
     )  # fmt: skip
     for option in reversed(options):
         command = option(command)

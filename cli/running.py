@@ -65,6 +65,7 @@ def init(skill: Path, candidate: Path | None, name: str | None, output: Path) ->
 @click.option("--write-tasks", is_flag=True, help="Have a model write the tasks, although the skill has evals.")
 @click.option("--tasks-only", is_flag=True, help="Stop once the tasks are fixed, so that you can read them.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and its cost. Needs no key or engine.")
+@click.option("--cluster", metavar="ADDRESS", help="Send the work to the workers of this Dask scheduler.")
 @spending_options
 @json_option
 @ledger_option
@@ -94,7 +95,7 @@ def run(
     study = load_study(study_file_for(target, candidate, image, os.environ.get("LEDGER_IMAGE"), settings))
     with open_store(create=not dry_run) as store:
         if dry_run:
-            (print_json if as_json else show_quote)(quote_for(store, study))
+            (print_json if as_json else show_quote)(quote_for(store, study, spending["batch"]))
             return
         with terms(**spending) as agreed:
             ran = run_study(store, study, agreed, tasks_only)

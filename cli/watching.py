@@ -3,7 +3,9 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -13,8 +15,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from arena.conduct.terms import Quote, Terms, Watcher
 from cli.output import paragraph, say
 from cli.views.tasks import show_tasks
-from ledger.errors import LedgerError
+from ledger.errors import BadInput, LedgerError
 from ledger.history import History
+from ledger.models.provider import Anthropic
 
 QUIET_SECONDS = 10
 
@@ -79,9 +82,19 @@ class Terminal(Watcher):
 
 
 @contextmanager
-def terms(yes: bool, **limits: Any) -> Iterator[Terms]:
-    watcher = Terminal(yes)
-    try:
-        yield Terms(watcher=watcher, **limits)
-    finally:
-        watcher.close()
+def terms(yes: bool, provider: str, cluster: str | None = None, **limits: Any) -> Iterator[Terms]:
+    if limits["batch"] and (cluster or provider != "anthropic"):
+        raise BadInput("--batch works only on Anthropic's own API, and not with --cluster.")
+    with closing(Terminal(yes)) as watcher:
+        local = Terms(watcher=watcher, provider=partial(Anthropic, provider), **limits)
+        if cluster is None:
+            yield local
+            return
+        if find_spec("distributed") is None:
+            raise BadInput(
+                "--cluster needs Dask. Install skill-ledger with its `cluster` extra, here and on each worker."
+            )
+        from arena.cluster.driver import on_cluster
+
+        with on_cluster(cluster, local) as spread:
+            yield spread

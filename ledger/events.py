@@ -114,6 +114,10 @@ class RunStarted(Body, tag="run.started", frozen=True):
     repeat: Positive
     take: Positive = 1
 
+    @property
+    def run(self) -> str:
+        return run_id(self.arm, self.task, self.repeat, self.take)
+
 
 class RunFinished(Body, tag="run.finished", frozen=True):
     """The assistant answered or reached a limit. Either way, what it left is graded."""

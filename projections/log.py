@@ -30,7 +30,7 @@ def describe(body: ev.Body) -> str:
         case ev.TasksGenerated():
             return f"{len(body.tasks)} tasks, from the {body.source}"
         case ev.RunStarted():
-            return ev.run_id(body.arm, body.task, body.repeat, body.take)
+            return body.run
         case ev.RunImported():
             return f"{ev.run_id(body.arm, body.task, body.repeat)} from {body.source}"
         case ev.RunFinished():

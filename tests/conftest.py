@@ -8,7 +8,20 @@ from tests.support.lab import Lab
 from tests.support.server import Server
 
 CORPUS = Path(os.environ.get("LEDGER_TEST_CORPUS") or Path(__file__).parents[2] / "shared" / "corpus")
-FOREIGN = ("ANTHROPIC_", "CLAUDE", "AWS_", "GOOGLE_", "CLOUD_ML_", "LEDGER_DIR", "LEDGER_IMAGE", "NO_COLOR", "COLUMNS")
+FOREIGN = (
+    "ANTHROPIC_",
+    "CLAUDE",
+    "AWS_",
+    "GOOGLE_",
+    "CLOUD_ML_",
+    "LEDGER_DIR",
+    "LEDGER_IMAGE",
+    "LEDGER_PROVIDER",
+    "CLOUDSDK_",
+    "DASK_",
+    "NO_COLOR",
+    "COLUMNS",
+)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 
 from ledger.contents import Price
-from ledger.models.prices import CACHE_READ, CACHE_WRITE, MILLION, Prices, price_of
+from ledger.models.prices import BATCH, CACHE_READ, CACHE_WRITE, MILLION, Prices, price_of
 from ledger.plan import Arm, Assistant, Instrument
 from ledger.standing import State
 
@@ -39,5 +39,9 @@ def judged(instrument: Instrument, tasks: Iterable[str]) -> int:
     return sum(needs.get(task, True) for task in tasks)
 
 
-def grading_usd(instrument: Instrument, calls: int, prices: Prices) -> float:
-    return calls * call_usd(price_of(prices, instrument.model), GRADER_IN, GRADER_OUT) if calls else 0.0
+def grading_usd(instrument: Instrument, calls: int, prices: Prices, batch: bool) -> float:
+    return (
+        calls * (BATCH if batch else 1) * call_usd(price_of(prices, instrument.model), GRADER_IN, GRADER_OUT)
+        if calls
+        else 0.0
+    )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from shlex import quote
+from typing import Protocol
 
 import msgspec
 
@@ -13,7 +14,7 @@ from arena.capture import capture
 from arena.sandboxes.box import WORKSPACE, Sandbox
 from grader.grading import Submission, grade
 from ledger import events as ev
-from ledger.blobs import Parcel
+from ledger.blobs import Parcel, digest
 from ledger.contents import Call, Entry, Tree
 from ledger.errors import LedgerError
 from ledger.models.door import Door, Provider
@@ -48,9 +49,33 @@ class Outcome:
     setback: Setback | None = None
 
 
+class Job(Protocol):
+    @property
+    def subject(self) -> str: ...
+
+    def __call__(self, bench: Bench) -> Outcome: ...
+
+
+class WorkerLost(Setback):
+    """The job is done again at once, since nothing was wrong with it."""
+
+
 def subject_of(kind: str, *names: str) -> str:
     """What a door's calls are about, as the journal keys it."""
     return msgspec.json.encode([kind, *names]).decode()
+
+
+def interruption(subject: str, message: str, calls: ev.Calls | None) -> ev.Body:
+    """The event that closes a job which never returned, and holds the calls that it had paid for."""
+    match msgspec.json.decode(subject):
+        case ["run", run]:
+            return ev.RunInterrupted(run, message, calls)
+        case ["grade", run, scoring]:
+            return ev.GradingErrored(run, scoring, "interrupted", message, calls)
+        case ["pin", defect]:
+            return ev.CorrectionRefused(defect, "interrupted", message, calls)
+        case _:
+            return ev.WritingErrored("interrupted", message, calls)
 
 
 def as_setback(error: Exception) -> Setback:
@@ -76,8 +101,12 @@ class RunJob:
     earlier: list[Call]
     """An interrupted attempt's calls. While the requests match, their replies are used again."""
 
+    @property
+    def subject(self) -> str:
+        return subject_of("run", self.run)
+
     def __call__(self, bench: Bench) -> Outcome:
-        subject, parcel = subject_of("run", self.run), Parcel()
+        subject, parcel = self.subject, Parcel()
         door = bench.door(subject, parcel, self.earlier)
         try:
             bench.meter.pause(0)
@@ -124,16 +153,26 @@ class GradeJob:
     request: str | None
     earlier: list[Call]
     oracle_inputs: OracleInputs | None
-    parcel: Parcel
-    """Holds any blob that packing the evidence made."""
+    delivered: bytes | None = None
+    """A batch's reply to the request."""
+
+    @property
+    def subject(self) -> str:
+        return subject_of("grade", self.run, self.scoring)
+
+    @property
+    def key(self) -> str:
+        """Its name in a batch, so that a reply is only ever taken for the request that it answers."""
+        return digest(f"{self.run} {self.request}".encode())
 
     @property
     def needs_model(self) -> bool:
         return self.request is not None and not any(call.request == self.request for call in self.earlier)
 
     def __call__(self, bench: Bench) -> Outcome:
-        subject, parcel = subject_of("grade", self.run, self.scoring), self.parcel
+        subject, parcel = self.subject, Parcel()
         door = bench.door(subject, parcel, self.earlier)
+        door.delivered = self.delivered
         try:
             graded = grade(self.submission, door, partial(self._run_oracle, bench))
         except Exception as error:

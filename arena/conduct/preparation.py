@@ -44,11 +44,7 @@ class Preparer:
     def run_job(self, start: ev.RunStarted, arena: Arena) -> RunJob:
         state = self._history.state
         assert state.plan.assistant
-        name, arm, task = (
-            ev.run_id(start.arm, start.task, start.repeat, start.take),
-            state.arms[start.arm],
-            state.tasks[start.task],
-        )
+        name, arm, task = (start.run, state.arms[start.arm], state.tasks[start.task])
         trees = (task.files, arm.skill.tree) if arm.skill else (task.files,)
         assistant = structs.replace(state.plan.assistant, model=arm.model or state.plan.assistant.model)
         skill_files = self._tree(arm.skill.tree) if arm.skill else Tree()
@@ -103,7 +99,7 @@ class Preparer:
             inputs = OracleInputs(workspace, run.capture.answer, self._bundle([workspace], run.capture.answer))
         submission = Submission(checks, evidence, request, decided)
         earlier = recorded_calls(history, cited)
-        return GradeJob(run.id, scoring, run.capture.seq, submission, asked, earlier, inputs, Parcel())
+        return GradeJob(run.id, scoring, run.capture.seq, submission, asked, earlier, inputs)
 
     def _decided(self, run: Run, grades: list[ev.RunGraded]) -> dict[str, Finding]:
         decided: dict[str, Finding] = {}

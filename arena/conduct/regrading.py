@@ -57,7 +57,7 @@ def get_ready(
     if any(job.needs_model for job in jobs(runs)):
         tasks += [run.task for run in runs]
     calls = estimate.judged(instrument, tasks) + more_calls
-    usd = estimate.grading_usd(instrument, calls, session.prices)
+    usd = estimate.grading_usd(instrument, calls, session.prices, session.terms.batch)
     if starts and state.plan.assistant:
         by_arm = Counter(state.arms[start.arm] for start in starts)
         usd += estimate.runs_usd(state, state.plan.assistant, by_arm, session.prices)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from arena.conduct.batches import collect_batches, run_and_grade
 from arena.conduct.frozen import instrument_changes
 from arena.conduct.regrading import get_ready, instrument_using, runs_in_scope
-from arena.conduct.scheduler import fill_gaps
 from arena.conduct.session import open_session
 from arena.conduct.terms import Terms
 from arena.inputs.study_file import StudyFile
@@ -42,6 +42,7 @@ def _replay(stream: StoredStream, file: StudyFile, terms: Terms, shared: bool) -
     with open_session(stream, terms, file.table.prices) as session:
         state, spent = session.state, session.state.spent
         none_under_way(state)
+        collect_batches(session)
         instrument = instrument_using(state, file, shared)
         if not any(run.capture for run in state.runs.values()):
             raise BadInput(f"Study {state.name} holds no answers or workspaces, so it can't be graded again.")
@@ -54,7 +55,7 @@ def _replay(stream: StoredStream, file: StudyFile, terms: Terms, shared: bool) -
             name = state.next_scoring
             session.recorder.append(ev.ScoringStarted(name, instrument, tuple(sorted(file.stated))))
             scoring = state.scorings[name]
-        fill_gaps(session, (), scoring.basis, runs)
+        run_and_grade(session, (), scoring.basis, runs)
         gaps = sum(1 for _ in state.ungraded(scoring.basis, scoring.id))
         changes = instrument_changes(state.instrument, instrument)
         return Replayed(

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from math import ceil
 
 from msgspec import structs
 
 from arena.conduct import estimate
+from arena.conduct.batches import collect_batches, run_and_grade
 from arena.conduct.frozen import arms_to_run
 from arena.conduct.preparation import outdated, recorded_calls
-from arena.conduct.scheduler import do_job, fill_gaps
+from arena.conduct.scheduler import do_job
 from arena.conduct.session import Session, open_session
 from arena.conduct.terms import Quote, Terms
 from arena.conduct.writing import WriteJob, fixing
@@ -40,27 +42,30 @@ def release() -> str:
     return version("skill-ledger")
 
 
-def dry_run(store: Store, study: Study) -> Quote:
+def dry_run(store: Store, study: Study, batch: bool = False) -> Quote:
     state = History(store.stream(study.name)).state
-    return _quote(state, study, arms_to_run(state, study), load_prices(study.file.table.prices))
+    return _quote(state, study, arms_to_run(state, study), load_prices(study.file.table.prices), batch)
 
 
 def run_study(store: Store, study: Study, terms: Terms, tasks_only: bool = False) -> Ran:
     with open_session(store.stream(study.name), terms, study.file.table.prices) as session:
         none_under_way(session.state)
         arms = arms_to_run(session.state, study)
+        collect_batches(session)
         _begin(session, study, arms, tasks_only)
         if not session.state.generated:
             job = WriteJob(study, session.state.plan, _writer_calls(session))
-            if setback := do_job(session, job).setback:
+            if setback := do_job(session, partial(terms.perform, job)).setback:
                 return Ran(session.recorder, 1, f"No tasks were written. {setback}")
             terms.watcher.tasks_written(session.recorder)
             if not tasks_only:
-                session.approve(_quote(session.state, study, arms, session.prices))
+                session.approve(_quote(session.state, study, arms, session.prices, session.terms.batch))
         if tasks_only:
             return Ran(session.recorder, 0, None)
         state, names = session.state, [arm.name for arm in arms]
-        fill_gaps(session, state.uncaptured(state.basis.take, names), state.basis, _ungraded(state, [*names, CONTROL]))
+        run_and_grade(
+            session, state.uncaptured(state.basis.take, names), state.basis, _ungraded(state, [*names, CONTROL])
+        )
         gaps = sum(1 for _ in state.uncaptured(state.basis.take, names)) + len(_ungraded(state, names))
         return Ran(session.recorder, gaps, _why_stopped(session))
 
@@ -74,7 +79,7 @@ def _begin(session: Session, study: Study, arms: list[Arm], tasks_only: bool) ->
     state = session.state
     bodies = [*(ev.ArmAdded(arm) for arm in arms if arm.name not in state.arms)]
     fixed = fixing(study, study.tasks) if study.tasks and not state.generated else []
-    quote = _quote(state, study, arms, session.prices)
+    quote = _quote(state, study, arms, session.prices, session.terms.batch)
     if (quote.runs or quote.grader_calls) and any(outdated(state.instrument, task) for task in state.instrument.checks):
         raise Refused(
             f"Study {study.name} was graded with evidence packer {state.instrument.packer}, and this release has "
@@ -120,7 +125,7 @@ def _writing_usd(plan: Plan, calls: int, prices: Prices) -> float:
     )
 
 
-def _quote(state: State, study: Study, arms: list[Arm], prices: Prices) -> Quote:
+def _quote(state: State, study: Study, arms: list[Arm], prices: Prices, batch: bool) -> Quote:
     plan, by_name = state.plan if state.opened else study.plan, {arm.name: arm for arm in arms}
     assert plan.assistant and plan.writer
     if state.generated:
@@ -136,7 +141,7 @@ def _quote(state: State, study: Study, arms: list[Arm], prices: Prices) -> Quote
     grader_calls = estimate.judged(instrument, gradings)
     writer_calls = 0 if instrument.checks else 2 * ceil(len(tasks) / TASKS_A_CALL)
     usd = estimate.runs_usd(state, plan.assistant, runs, prices) + estimate.grading_usd(
-        instrument, grader_calls, prices
+        instrument, grader_calls, prices, batch
     )
     return Quote(
         study.name,

@@ -3,40 +3,55 @@
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
-from arena.conduct.jobs import Bench, Outcome
+from arena.conduct.jobs import Bench, Job, Outcome, WorkerLost
 from arena.conduct.preparation import Preparer
 from arena.conduct.session import Session
 from ledger import events as ev
-from ledger.standing import Basis, Run, Scoring
-
-Job = Callable[[Bench], Outcome]
+from ledger.standing import Basis, Run
 
 FAILURES_IN_A_ROW = 8
 GRADINGS_AHEAD = 4
 
 
 def fill_gaps(
-    session: Session, starts: Iterable[ev.RunStarted], basis: Basis | None, ungraded: Iterable[Run] = ()
+    session: Session,
+    starts: Iterable[ev.RunStarted],
+    basis: Basis | None,
+    ungraded: Iterable[Run] = (),
+    delivered: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Do these runs. With a basis, grade them and the `ungraded` ones under it. Each gets one attempt."""
+    """Do these runs. With a basis, grade them and the `ungraded` ones under it. Each gets one attempt.
+
+    `delivered` holds a batch's replies, by each grading job's key.
+    """
     state, most = session.state, session.terms.max_attempts
+
+    def worth_running(start: ev.RunStarted) -> bool:
+        run = state.runs.get(start.run)
+        return run is None or run.errors < most
+
+    def worth_grading(run: Run) -> bool:
+        assert basis
+        scoring = state.scorings[basis.scorings[run.task]]
+        return run.id not in scoring.errors or (
+            not scoring.faults(run.id, "redacted") and scoring.faults(run.id, "provider", "engine", "grader") < most
+        )
+
     runs, gradings = list(starts), list(ungraded)
-    fresh_runs = [start for start in runs if _errors(session, start) < most]
-    fresh_gradings = [
-        run for run in gradings if basis and _worth_grading(state.scorings[basis.scorings[run.task]], run.id, most)
-    ]
-    if left_alone := len(runs) - len(fresh_runs) + len(gradings) - len(fresh_gradings):
+    schedule = _Schedule(session, filter(worth_running, runs), filter(worth_grading, gradings), basis, delivered or {})
+    if left_alone := len(runs) + len(gradings) - schedule.waiting:
         session.terms.watcher.notice(
             f"{left_alone} runs are left alone: they were redacted, or have errored {most} times (see --max-attempts)."
         )
-    _Schedule(session, fresh_runs, fresh_gradings, basis).work()
+    schedule.work()
 
 
-def do_job(session: Session, job: Job) -> Outcome:
+def do_job(session: Session, job: Callable[[Bench], Outcome]) -> Outcome:
     """One job by itself, with its calls journalled as it goes."""
     with _threads(session) as pool:
         future = pool.submit(job, session.bench)
@@ -48,21 +63,19 @@ def do_job(session: Session, job: Job) -> Outcome:
     return outcome
 
 
-def _errors(session: Session, start: ev.RunStarted) -> int:
-    run = session.state.runs.get(ev.run_id(start.arm, start.task, start.repeat, start.take))
-    return run.errors if run else 0
-
-
-def _worth_grading(scoring: Scoring, run: str, most: int) -> bool:
-    return not scoring.faults(run, "redacted") and scoring.faults(run, "provider", "engine", "grader") < most
-
-
 class _Schedule:
-    def __init__(self, session: Session, runs: list[ev.RunStarted], gradings: list[Run], basis: Basis | None) -> None:
+    def __init__(
+        self, session: Session, runs: Iterable[ev.RunStarted], gradings: Iterable[Run], basis: Basis | None,
+        delivered: Mapping[str, bytes],
+    ) -> None:  # fmt: skip
         self._session, self._basis, self._preparer = session, basis, Preparer(session.recorder)
-        self._runs, self._gradings = deque(runs), deque(gradings)
-        self._total = len(runs) * (2 if basis else 1) + len(gradings)
+        self._runs, self._gradings, self._delivered = deque(runs), deque(gradings), delivered
+        self._total = len(self._runs) * (2 if basis else 1) + len(self._gradings)
         self._done = self._busy = self._failures = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._runs) + len(self._gradings)
 
     def work(self) -> None:
         session, bench = self._session, self._session.bench
@@ -70,18 +83,23 @@ class _Schedule:
         with _threads(session) as pool:
             while True:
                 starts = self._starts()
-                jobs: list[Job] = [self._run_job(start) for start in starts]
                 session.record(finished, *starts)
                 for outcome in finished:
                     self._follow(outcome)
                 session.terms.watcher.progress(self._done, self._total, session.budget.spent)
-                self._busy += len(jobs)
-                jobs += self._grade_jobs()
-                for job in jobs:
-                    pool.submit(job, bench).add_done_callback(session.wake.put)
-                if not self._busy:
+                self._busy += len(starts)
+                finished = []
+                for job in (*map(self._run_job, starts), *self._grade_jobs()):
+                    if isinstance(job, Outcome):
+                        finished.append(job)
+                    else:
+                        pool.submit(session.terms.perform, job, bench).add_done_callback(session.wake.put)
+                if not self._busy and (session.budget.stopped or not self.waiting):
                     return
-                finished = self._collect()
+                finished = finished or (self._collect() if self._busy else [])
+                self._busy -= len(finished)
+                for outcome in finished:
+                    self._weigh(outcome)
 
     def _starts(self) -> list[ev.RunStarted]:
         """Grading goes first, so that a fault in it shows before every run has been paid for."""
@@ -92,26 +110,23 @@ class _Schedule:
         assert self._session.sandbox
         return self._preparer.run_job(start, self._session.sandbox.arena)
 
-    def _grade_jobs(self) -> Iterator[Job]:
+    def _grade_jobs(self) -> Iterator[Job | Outcome]:
         session, basis = self._session, self._basis
-        while (
-            basis and self._gradings and self._busy < session.terms.jobs * GRADINGS_AHEAD and not session.budget.stopped
-        ):
+        most = session.terms.jobs * GRADINGS_AHEAD
+        while basis and self._gradings and self._busy < most and not session.budget.stopped:
             run = self._gradings.popleft()
             scoring = session.state.scorings[basis.scorings[run.task]]
             job = self._preparer.grade_job(run, scoring.id, scoring.instrument)
+            if self._delivered and not isinstance(job, Outcome):
+                job = replace(job, delivered=self._delivered.get(job.key))
             self._busy += 1
-            yield _settled(job) if isinstance(job, Outcome) else job
+            yield job
 
     def _collect(self) -> list[Outcome]:
         wake = self._session.wake
         woken = [wake.get()]
         woken += [wake.get() for _ in range(wake.qsize())]
-        finished: list[Outcome] = [item.result() for item in woken if isinstance(item, Future)]
-        self._busy -= len(finished)
-        for outcome in finished:
-            self._weigh(outcome)
-        return finished
+        return [item.result() for item in woken if isinstance(item, Future)]
 
     def _weigh(self, outcome: Outcome) -> None:
         """Stop when going on would only repeat a failure."""
@@ -120,19 +135,24 @@ class _Schedule:
             self._failures = 0
         elif setback.fatal:
             budget.stop(str(setback))
-        elif setback.fault in ("provider", "engine"):
+        elif setback.fault in ("provider", "engine") or isinstance(setback, WorkerLost):
+            # One lost worker takes many jobs with it.
             self._failures += 1
-            if self._failures >= FAILURES_IN_A_ROW:
+            patience = FAILURES_IN_A_ROW + self._session.terms.jobs * isinstance(setback, WorkerLost)
+            if self._failures >= patience:
                 budget.stop(f"{self._failures} jobs in a row failed. The last said: {setback}")
 
     def _follow(self, outcome: Outcome) -> None:
+        """Queue what a recorded outcome leads to."""
         self._done += outcome.setback is None
-        if self._basis and outcome.bodies and isinstance(last := outcome.bodies[-1], ev.WorkspaceCaptured):
-            self._gradings.append(self._session.state.runs[last.run])
-
-
-def _settled(outcome: Outcome) -> Job:
-    return lambda bench: outcome
+        last, runs = outcome.bodies[-1] if outcome.bodies else None, self._session.state.runs
+        if isinstance(last, ev.WorkspaceCaptured) and self._basis:
+            self._gradings.append(runs[last.run])
+        elif isinstance(outcome.setback, WorkerLost) and isinstance(last, ev.GradingErrored):
+            self._gradings.appendleft(runs[last.run])
+        elif isinstance(outcome.setback, WorkerLost) and isinstance(last, ev.RunInterrupted):
+            run = runs[last.run]
+            self._runs.appendleft(ev.RunStarted(run.arm, run.task, run.repeat, run.take))
 
 
 @contextmanager

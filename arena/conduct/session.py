@@ -7,7 +7,7 @@ from queue import SimpleQueue
 
 import msgspec
 
-from arena.conduct.jobs import Bench, Outcome, subject_of
+from arena.conduct.jobs import Bench, Outcome, interruption, subject_of
 from arena.conduct.terms import Quote, Terms
 from arena.sandboxes.box import BuildFiles, Sandbox
 from ledger import events as ev
@@ -78,7 +78,7 @@ class Session:
             journal.setdefault(subject, []).append(_unsealed(row))
         if journal:
             parcel = Parcel()
-            bodies = [_interruption(subject, cite_notes(notes, parcel)) for subject, notes in journal.items()]
+            bodies = [interruption(subject, KILLED, cite_notes(notes, parcel)) for subject, notes in journal.items()]
             with self.recorder.transaction():
                 self.recorder.append(*bodies, parcels=[parcel])
                 self.recorder.stream.update_journal((), journal)
@@ -93,18 +93,6 @@ def _unsealed(row: bytes) -> Note:
     if digest(row[64:]).encode() != row[:64]:
         raise Damaged("The journal of an interrupted command is damaged. Restore the ledger from a backup.")
     return msgspec.json.decode(row[64:], type=Note)
-
-
-def _interruption(subject: str, calls: ev.Calls | None) -> ev.Body:
-    match msgspec.json.decode(subject):
-        case ["run", run]:
-            return ev.RunInterrupted(run, KILLED, calls)
-        case ["grade", run, scoring]:
-            return ev.GradingErrored(run, scoring, "interrupted", KILLED, calls)
-        case ["pin", defect]:
-            return ev.CorrectionRefused(defect, "interrupted", KILLED, calls)
-        case _:
-            return ev.WritingErrored("interrupted", KILLED, calls)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
+from arena.conduct.jobs import Bench, Job, Outcome
 from arena.sandboxes import open_sandbox
 from arena.sandboxes.box import Sandbox
 from ledger.history import History
@@ -45,6 +46,10 @@ class Watcher:
         """Something that the user should read now."""
 
 
+def perform_here(job: Job, bench: Bench) -> Outcome:
+    return job(bench)
+
+
 @dataclass(frozen=True)
 class Terms:
     jobs: int = 8
@@ -52,6 +57,8 @@ class Terms:
     """A cap on all that the study has ever spent, so a restart doesn't reset it."""
     max_attempts: int = 5
     """A run or a grading that has errored this often is left alone."""
+    batch: bool = False
     watcher: Watcher = field(default_factory=Watcher)
+    perform: Callable[[Job, Bench], Outcome] = perform_here
     provider: Callable[[], Provider] = Anthropic
     sandbox: Callable[[Arena, str], Sandbox] = open_sandbox

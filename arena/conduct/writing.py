@@ -37,9 +37,10 @@ class WriteJob:
     study: Study
     plan: Plan
     earlier: list[Call]
+    subject: str = subject_of("tasks")
 
     def __call__(self, bench: Bench) -> Outcome:
-        subject, parcel = subject_of("tasks"), Parcel()
+        subject, parcel = self.subject, Parcel()
         door = bench.door(subject, parcel, self.earlier)
         assert self.plan.writer and self.plan.arena
         try:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from arena.conduct.batches import collect_batches, run_and_grade
 from arena.conduct.frozen import arena_for_rerun, instrument_changes
 from arena.conduct.regrading import get_ready, instrument_using, runs_in_scope
 from arena.conduct.scheduler import fill_gaps
@@ -60,6 +61,7 @@ class Corrected:
 
 def correct(store: Store, study: str, fix: Fix, terms: Terms) -> Corrected:
     with open_session(store.existing(study), terms, fix.using.table.prices if fix.using else None) as session:
+        collect_batches(session)
         under_way = session.state.under_way
         if under_way and under_way.defect == fix.defect:
             terms.watcher.notice(f"Finishing the correction of {fix.defect} as it was committed.")
@@ -172,7 +174,7 @@ def _finish(session: Session, correction: Correction, near: Path) -> None:
         except Refused as refusal:
             raise _failed(session, correction, refusal) from None
     before = state.seq
-    fill_gaps(session, (), scoring.basis, state.ungraded(scoring.basis, scoring.id))
+    run_and_grade(session, (), scoring.basis, state.ungraded(scoring.basis, scoring.id))
     gone = (e for errors in scoring.errors.values() for e in errors if e.seq > before and e.body.fault == "retired")
     if error := next(gone, None):
         raise _failed(session, correction, Refused(f"{error.body.message} Correct {fix.defect} again.", "instrument"))

@@ -90,6 +90,8 @@ class Door:
         self._earlier: dict[str, dict[bytes, Call]] = {}
         for call in earlier:
             self._earlier.setdefault(call.request, {}).setdefault(bytes(call.reply), call)
+        self.delivered: bytes | None = None
+        """A batch's reply to the next request, which is then not sent."""
         self.calls: list[Call] = []
         self.paid = 0.0
         self.seconds = 0.0
@@ -122,10 +124,12 @@ class Door:
 
     def _send(self, request: Json, asked: str) -> Reply:
         provider, price = self._provider(), price_of(self._prices, request["model"])
-        reserved = ceiling(self._conversation.size, request["max_tokens"], price)
-        self._meter.reserve(reserved)
+        delivered, self.delivered = self.delivered, None
+        reserved = 0.0 if delivered else ceiling(self._conversation.size, request["max_tokens"], price)
+        if not delivered:
+            self._meter.reserve(reserved)
         try:
-            data, seconds = provider.send(request, self._meter.pause)
+            data, seconds = (delivered, 0.0) if delivered else provider.send(request, self._meter.pause)
             data = self._parcel.scrub(data.strip())
             try:
                 reply = _decode_reply(data)
@@ -134,7 +138,7 @@ class Door:
         except BaseException:
             self._meter.settle(reserved, self._subject, None)
             raise
-        usage = priced(reply.usage, price)
+        usage = priced(reply.usage, price, batched=bool(delivered))
         call = Call(asked, "", 0, (), msgspec.Raw(data), usage, price, round(seconds, 3), provider.via)
         self._keep(call, usage.usd or 0.0, reserved)
         return reply

@@ -2,7 +2,8 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
 from ledger.models.calls import Note
@@ -37,6 +38,16 @@ class Budget:
         with self._changed:
             self.stopped = self.stopped or reason
             self._changed.notify_all()
+
+    @contextmanager
+    def setting_aside(self, usd: float) -> Iterator[None]:
+        """Keep new calls clear of money that is owed but not yet recorded."""
+        cap = self.cap
+        self.cap = None if cap is None else cap - usd
+        try:
+            yield
+        finally:
+            self.cap = cap
 
     def reserve(self, usd: float) -> None:
         with self._changed:

@@ -31,20 +31,20 @@ def price_of(prices: Prices, model: str) -> Price:
     return prices[model]
 
 
-def priced(usage: ReplyUsage, price: Price) -> Usage:
+def priced(usage: ReplyUsage, price: Price, batched: bool = False) -> Usage:
     read, written = usage.cache_read_input_tokens or 0, usage.cache_creation_input_tokens or 0
     for_an_hour = usage.cache_creation.ephemeral_1h_input_tokens if usage.cache_creation else 0
     weighted = (
         usage.input_tokens + read * CACHE_READ + (written - for_an_hour) * CACHE_WRITE + for_an_hour * CACHE_WRITE_HOUR
     )
     usd = (weighted * price.input + usage.output_tokens * price.output) / MILLION
-    if usage.service_tier == "batch":
+    if batched:
         usd *= BATCH
     return Usage(usage.input_tokens, usage.output_tokens, read, written, usd=round(usd, 9))
 
 
 def ceiling(request_bytes: int, max_tokens: int, price: Price) -> float:
-    """The most that a call can plausibly cost: two bytes a token, nothing cached, the longest reply."""
+    """The most that a call can plausibly cost: two bytes a token, all written to the cache, the longest reply."""
     tool_definitions = 2000
     tokens = request_bytes / 2 + tool_definitions
     return (tokens * CACHE_WRITE * price.input + max_tokens * price.output) / MILLION

@@ -1,76 +1,103 @@
-"""The anthropic SDK behind the door: credentials, retries, and which failures stop a study."""
+"""The anthropic SDK behind the door: retries, back-off, batches, and which failures stop a study."""
 
 import os
 import random
+import threading
 import time
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ledger.contents import Json
 from ledger.errors import BadInput
+from ledger.models.clients import ACCOUNTS
 from ledger.models.replies import ContextFull, Setback
+from ledger.models.throttle import Throttle
 from ledger.secrets import publishable
 
 if TYPE_CHECKING:
     import anthropic
 
+    from ledger.models.clients import Client
+
+T = TypeVar("T")
+Pause = Callable[[float], None]
+
 ATTEMPTS = 6
-LONGEST_WAIT = 60.0
-REPLY_SECONDS = 600.0
-HOME = "api.anthropic.com"
+FIRST_WAIT, LONGEST_WAIT = 1.0, 120.0
+REPLY_SECONDS = "900"
 
 
 class Anthropic:
-    """Made only when a call is planned, so that a missing key is found before anything is spent."""
+    """Made only when a call is planned. `service` is a key of `ACCOUNTS`."""
 
-    def __init__(self) -> None:
-        # Only these two are read: a profile on disk must never be billed by surprise.
-        self._key = os.environ.get("ANTHROPIC_API_KEY", "").strip() or None
-        self._token = None if self._key else os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip() or None
-        if not (self._key or self._token):
-            raise BadInput(
-                "No API key is set, and nothing was spent. Set ANTHROPIC_API_KEY, "
-                "or try `ledger demo` or --dry-run, which need none."
-            )
-        self._url = os.environ.get("ANTHROPIC_BASE_URL") or f"https://{HOME}"
-        host = urlsplit(self._url).hostname
-        self.via = "anthropic" if host == HOME else "custom"
-        self.billing = f"{'ANTHROPIC_API_KEY' if self._key else 'ANTHROPIC_AUTH_TOKEN'} at {host}"
+    def __init__(self, service: str = "anthropic") -> None:
+        self._account = ACCOUNTS[service]()
+        self.via, self.billing = self._account.via, self._account.billing
+        self.throttle = Throttle()
+        self._client: Client | None = None
+        self._making = threading.Lock()
+        try:
+            self._seconds = float(os.environ.get("LEDGER_REPLY_SECONDS") or REPLY_SECONDS)
+        except ValueError:
+            raise BadInput("LEDGER_REPLY_SECONDS must be a number of seconds.") from None
 
-    @cached_property
-    def client(self) -> "anthropic.Anthropic":
-        import anthropic
+    @property
+    def client(self) -> "Client":
+        with self._making:
+            # The SDK's own retries obey any retry-after, can't be interrupted, and retry a spent limit.
+            self._client = self._client or self._account.client({"max_retries": 0, "timeout": self._seconds})
+            return self._client
 
-        # The SDK's own retries obey any retry-after, can't be interrupted, and retry a spent limit.
-        return anthropic.Anthropic(
-            api_key=self._key, auth_token=self._token, base_url=self._url, max_retries=0, timeout=REPLY_SECONDS
-        )
+    def send(self, request: Json, pause: Pause) -> tuple[bytes, float]:
+        # As `extra_body`, the request goes as it was recorded, with fields that the SDK may not know.
+        known = {key: request[key] for key in ("model", "max_tokens", "betas") if key in request}
+        rest = {key: value for key, value in request.items() if key not in known}
+        messages: Any = self.client.beta.messages if "betas" in request else self.client.messages
 
-    def send(self, request: Json, pause: Callable[[float], None]) -> tuple[bytes, float]:
-        import anthropic
-
-        client = self.client
-        for attempt in range(1, ATTEMPTS + 1):
+        def attempt() -> tuple[bytes, float]:
             began = time.monotonic()
-            try:
-                return _create(client, request), time.monotonic() - began
-            except anthropic.APIError as error:
-                wait = _wait_after(error, attempt)
-                if wait is None or attempt == ATTEMPTS:
-                    raise _setback(error, request["model"]) from None
+            reply: bytes = messages.with_raw_response.create(**known, messages=[], extra_body=rest).read()
+            return reply, time.monotonic() - began
+
+        return self._retrying(attempt, pause, f"model {request['model']!r}")
+
+    def submit(self, requests: Mapping[str, Json], pause: Pause) -> str:
+        """Start a batch, and give its id. A request that may have arrived is not sent again."""
+        listed = [{"custom_id": name, "params": request} for name, request in requests.items()]
+        create = self.client.messages.batches.create
+        return self._retrying(lambda: create(requests=[], extra_body={"requests": listed}).id, pause, "batches", False)
+
+    def replies(self, batch: str, pause: Pause) -> dict[str, bytes] | None:
+        """The replies of the batch's requests that succeeded, or None until it has ended."""
+        batches = self.client.messages.batches
+
+        def attempt() -> dict[str, bytes] | None:
+            if batches.retrieve(batch).processing_status != "ended":
+                return None
+            return {
+                line.custom_id: line.result.message.to_json(indent=None, warnings=False).encode()
+                for line in batches.results(batch)
+                if line.result.type == "succeeded"
+            }
+
+        return self._retrying(attempt, pause, f"batch {batch}")
+
+    def _retrying(self, attempt: Callable[[], T], pause: Pause, about: str, repeatable: bool = True) -> T:
+        import anthropic
+
+        for number in range(1, ATTEMPTS + 1):
+            with self.throttle.slot(pause) as throttled:
+                try:
+                    return attempt()
+                except anthropic.APIError as error:
+                    turned_away = getattr(error, "status_code", None) in (429, 529)
+                    if turned_away:
+                        throttled()
+                    wait = _wait_after(error, number) if repeatable or turned_away else None
+                    if wait is None or number == ATTEMPTS:
+                        raise _setback(error, about) from None
             pause(wait)
         raise AssertionError("the last attempt returns or raises")
-
-
-def _create(client: "anthropic.Anthropic", request: Json) -> bytes:
-    """A harness's request names its `betas`, and may have fields that the SDK doesn't know."""
-    known = {key: request[key] for key in ("model", "max_tokens", "messages", "betas") if key in request}
-    rest = {key: value for key, value in request.items() if key not in known}
-    if "betas" in request:
-        return client.beta.messages.with_raw_response.create(**known, extra_body=rest).read()
-    return client.messages.with_raw_response.create(**known, extra_body=rest).read()
 
 
 def _spent_out(error: "anthropic.APIError") -> bool:
@@ -81,10 +108,11 @@ def _wait_after(error: "anthropic.APIError", attempt: int) -> float | None:
     """Seconds until another attempt, or None if none can help."""
     import anthropic
 
-    backoff = 2.0 ** (attempt - 1) * random.uniform(0.5, 1)
+    backoff = FIRST_WAIT * 2.0 ** (attempt - 1) * random.uniform(0.5, 1)
     if not isinstance(error, anthropic.APIStatusError):
         return backoff
-    if _spent_out(error) or not (error.status_code in (408, 409, 429) or error.status_code >= 500):
+    passing = error.status_code in (408, 409, 429) or error.status_code >= 500
+    if _spent_out(error) or not passing or error.response.headers.get("x-should-retry") == "false":
         return None
     try:
         asked = float(error.response.headers.get("retry-after", ""))
@@ -93,13 +121,13 @@ def _wait_after(error: "anthropic.APIError", attempt: int) -> float | None:
     return asked if 0 <= asked <= LONGEST_WAIT else None
 
 
-def _setback(error: "anthropic.APIError", model: str) -> Setback:
+def _setback(error: "anthropic.APIError", about: str) -> Setback:
     status = getattr(error, "status_code", None)
     said = publishable(error.message)[:500]
     if status == 404:
-        return Setback(f"The provider has no model {model!r}; it may be retired. ({said})", "retired", fatal=True)
+        return Setback(f"The provider has no {about}; it may be retired. ({said})", "retired", fatal=True)
     if status in (401, 402, 403) or _spent_out(error):
         return Setback(f"The provider refused this key or account. ({said})", fatal=True)
     if status == 413 or (status == 400 and "too long" in said):
-        return ContextFull(f"The request is too long for {model}. ({said})", "grader")
+        return ContextFull(f"The request is too long for {about}. ({said})", "grader")
     return Setback(f"The provider failed: {said}", fatal=status == 429)

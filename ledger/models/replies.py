@@ -17,7 +17,6 @@ class ReplyUsage(Struct, frozen=True):
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     cache_creation: CacheCreation | None = None
-    service_tier: str | None = None
 
 
 class Reply(Struct, frozen=True):
@@ -43,6 +42,9 @@ class Setback(LedgerError):
     def __init__(self, message: str, fault: Fault = "provider", fatal: bool = False) -> None:
         super().__init__(message)
         self.fault, self.fatal = fault, fatal
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (str(self), self.fault, self.fatal)
 
 
 class ContextFull(Setback):

@@ -61,8 +61,8 @@ def proposed(state: State, body: ev.CorrectionProposed) -> None:
     none_under_way(state)
     open_defect(state, body.defect)
     sound_instrument(state, body.instrument)
-    if not state.current or any(run.running for run in state.runs.values()):
-        raise Refused("The study has runs under way, or no scoring yet.", "one-at-a-time")
+    if not state.current or state.batches or any(run.running for run in state.runs.values()):
+        raise Refused("The study has runs or a batch under way, or no scoring yet.", "one-at-a-time")
     if not body.pin.fails_with.strip():
         raise Refused("A pin needs the text that it prints when it fails.", "pin-fails-before")
     if unknown := set(body.undoes) - state.standing_pins().keys():
@@ -169,6 +169,8 @@ def applied(state: State, body: ev.CorrectionApplied) -> None:
 def failed(state: State, body: ev.CorrectionFailed) -> None:
     """Nobody backs out after seeing a grade, unless the instrument's model or packer is gone."""
     scoring = state.scoring_of(_under_way(state, body.defect))
+    if state.batches:  # Its replies can be read elsewhere.
+        raise Refused(f"The correction of {body.defect} has a batch to collect, so it must land.", "lands-either-way")
     if scoring.grades and not any(scoring.faults(run, "retired") for run in scoring.errors):
         raise Refused(f"The correction of {body.defect} has begun to grade, so it must land.", "lands-either-way")
 

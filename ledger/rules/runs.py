@@ -57,7 +57,7 @@ def run_started(state: State, body: ev.RunStarted) -> None:
     if correction and correction.proposed.body.method != "rerun":
         none_under_way(state)
     take = state.scoring_of(correction).basis.take if correction else state.basis.take
-    name = ev.run_id(body.arm, body.task, body.repeat, body.take)
+    name = body.run
     if state.imported or body.take != take or body.repeat > state.plan.repeats:
         raise Refused(f"Run {name} is not in the plan.")
     run = state.runs.get(name)

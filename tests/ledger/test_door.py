@@ -108,7 +108,7 @@ def test_a_call_that_could_pass_the_cap_is_not_made(server, door):
 def test_cached_and_batched_tokens_have_their_own_prices():
     usage = ReplyUsage(1_000_000, 100_000, 2_000_000, 300_000, CacheCreation(100_000))
     assert priced(usage, Price(2, 10)).usd == pytest.approx(2 + 1 + 0.4 + 0.5 + 0.4)
-    assert priced(ReplyUsage(1_000_000, 0, service_tier="batch"), Price(2, 10)).usd == 1
+    assert priced(ReplyUsage(1_000_000, 0), Price(2, 10), batched=True).usd == 1
 
 
 def test_a_model_with_no_price_is_refused_until_it_is_given_one():

@@ -1,0 +1,1 @@
+"""Doing jobs on Dask workers. Workers return results, and only the driver appends."""
