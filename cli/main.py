@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from cli import correcting, importing, publishing, ranking, reading, running
+from cli import correcting, example, importing, publishing, ranking, reading, running
 from cli.options import ledger_option
 from ledger.errors import LedgerError
 
 SECTIONS = {
-    "Measure": running.COMMANDS,
+    "Measure": running.COMMANDS + example.COMMANDS,
     "Read": reading.COMMANDS,
     "Correct": correcting.COMMANDS,
     "Compare": importing.COMMANDS + ranking.COMMANDS,
