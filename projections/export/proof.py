@@ -12,11 +12,11 @@ from projections.export import marks
 from projections.export.data import FIGURES
 from projections.export.folder import EVENTS, Folder, blob_path, exported_history
 from projections.export.manifest import MANIFEST, renderer
-from projections.export.rendering import rendered
+from projections.export.rendering import SUMMARIES, rendered
 from projections.export.sheet import Sheet
 from projections.verify import ExportChecked, Verified, checked_blobs
 
-ALWAYS_THERE = (FIGURES,)
+ALWAYS_THERE = (FIGURES, *SUMMARIES)
 _MALFORMED = (
     ValueError,
     LookupError,

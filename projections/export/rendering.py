@@ -1,11 +1,91 @@
 """Every file of an export that follows from its events, one at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
-from projections.export import data
+from ledger.events import run_id
+from ledger.standing import CONTROL
+from projections.export import addresses, atif, data, grid, junit, method, plots, run_page
+from projections.export.claims import claims
+from projections.export.fixes import altered
 from projections.export.sheet import Sheet
+from projections.export.templating import render, stylesheet
+from projections.runs import run_view
+
+T = TypeVar("T")
+Files = Iterator[tuple[str, bytes]]
+Page = Callable[..., bytes]
+
+ROWS_A_PAGE = 200
+SUMMARIES = ("index.html", "report.md", "results.tex", "junit.xml", "citation.bib")
+PLOTS = ("tasks.svg", "difference.svg")
 
 
-def rendered(sheet: Sheet) -> Iterator[tuple[str, bytes]]:
+def rendered(sheet: Sheet) -> Files:
+    page = partial(render, sheet=sheet, at=addresses, plots=plots, grid=grid, hue=plots.hues(sheet.state), up="../")
+    prose = {
+        "method": list(method.method(sheet)),
+        "limits": list(method.limits(sheet)),
+        "others": method.other_studies(sheet),
+        "claims": sorted(claims(sheet), key=lambda pair: pair[0].run is not None),
+        "citation": render("citation.bib", sheet=sheet).decode(),
+        "suites": junit.suites(sheet),
+        "tables": data.EXPORTED,
+    }
+    for name in SUMMARIES:
+        yield name, page(name, up="", **prose)
+    for name in PLOTS:
+        yield f"plots/{name}", page(name)
+    yield "style.css", stylesheet()
     yield data.FIGURES, data.figures_json(sheet)
     yield from data.tables(sheet)
+    yield from _listings(sheet, page)
+    yield from _runs(sheet, page)
+
+
+def _paged(page: Page, template: str, address: Callable[[int], str], rows: Sequence[T], **values: object) -> Files:
+    starts = range(0, max(len(rows), 1), ROWS_A_PAGE)
+    pages = [address(number) for number in range(1, len(starts) + 1)]
+    for here, start in zip(pages, starts, strict=True):
+        yield here, page(template, rows=rows[start : start + ROWS_A_PAGE], pages=pages, here=here, **values)
+
+
+def _listings(sheet: Sheet, page: Page) -> Files:
+    for name, arm in sheet.arms.items():
+        yield from _paged(page, "arm.html", partial(addresses.arm, name), sheet.tasks, name=name, arm=arm)
+    for task in sheet.tasks:
+        most = max((len(arm.cells[task].runs) for arm in sheet.arms.values()), default=0)
+        yield from _paged(page, "task.html", partial(addresses.task, task), range(most), task=task)
+    yield from _paged(page, "disclosures.html", addresses.disclosures, sheet.disclosures)
+    for name, defect in sheet.state.defects.items():
+        yield addresses.defect(name), page("defect.html", name=name, defect=defect, altered=altered)
+
+
+def _runs(sheet: Sheet, page: Page) -> Files:
+    history, state = sheet.history, sheet.state
+    for run in state.runs.values():
+        trajectory = atif.trajectory(sheet, run)
+        if trajectory:
+            yield addresses.transcript(run), data.pretty(trajectory)
+        takes = (state.runs.get(run_id(run.arm, run.task, run.repeat, n + 1)) for n in range(state.takes))
+        view = run_view(history, run)
+        grades = [
+            (grade, run_page.grader_input(history, state.scorings[grade.scoring].grades[run.id]))
+            for grade in sorted(view.grades, key=lambda grade: (not grade.in_force, -grade.seq))
+        ]
+        yield (
+            addresses.run(run),
+            page(
+                "run.html",
+                run=run,
+                view=view,
+                control=run.arm == CONTROL,
+                grades=grades,
+                diffs=list(run_page.diffs(history, view.changes)),
+                steps=trajectory["steps"] if trajectory else [],
+                arguments=run_page.arguments,
+                run_facts=run_page.facts(view),
+                takes=[other for other in takes if other and other is not run],
+            ),
+        )

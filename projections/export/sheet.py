@@ -1,13 +1,18 @@
 """All that an export says about a study, worked out once for every format."""
 
-from collections import defaultdict
+import textwrap
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 from markupsafe import Markup
 
+from ledger.blobs import CONSTANTS
 from ledger.chain import decode
+from ledger.contents import Entry, Tree
 from ledger.history import History
+from projections.alarms import Alarm
 from projections.disclosures import disclosures
 from projections.export import addresses
 from projections.export.templating import counted
@@ -20,6 +25,7 @@ MOST_TASKS = 24
 """On the index and in the plots. An arm's pages list them all."""
 
 DRAFT = "Draft: no publication was recorded for this export, and its figures may change."
+_RANKS = {"verdict": 0, "quality": 1}
 STRENGTHS = {
     "confirmed": "The loss stands out from noise",
     "within-noise": "Noise alone could give this loss",
@@ -69,6 +75,8 @@ class Sheet:
         self.notices = [DRAFT] * draft + provenance(state)
         labels = {"draft": draft, "scripted": "scripted" in state.sources, "custom endpoint": "custom" in state.sources}
         self.labels = [label for label, applies in (labels | {"imported": state.imported}).items() if applies]
+        self.labelled = f" ({', '.join(self.labels)})" if self.labels else ""
+        self.notes = [note for note in self.report.notes if note not in self.notices]
         self.latest = {arm.name for arm in state.latest_attempts()}
         self.verdicts = sorted(self.results.verdicts.values(), key=lambda verdict: verdict.arm in self.latest)[::-1]
         self.intervals: dict[str, Interval | None] = {
@@ -93,6 +101,53 @@ class Sheet:
 
     def figure(self, *parts: str) -> Figure:
         return self.figures["/".join(parts)]
+
+    @cached_property
+    def headline_figures(self) -> list[Figure]:
+        return [figure for name, figure in self.figures.items() if name.count("/") == 1]
+
+    def largest(self, kind: str) -> Fraction:
+        values = (self.figure(kind, arm).value for arm in self.arms)
+        return max((value for value in values if isinstance(value, Fraction) and value), default=Fraction(1))
+
+    def moved_by(self, defect: str) -> list[Superseded]:
+        """Verdicts first, then qualities, then the rest."""
+        olds = (old for old in self.superseded if old.defect == defect)
+        return sorted(olds, key=lambda old: (old.figure.count("/"), _RANKS.get(old.figure.partition("/")[0], 2)))
+
+    @cached_property
+    def task_alarms(self) -> dict[str | None, list[Alarm]]:
+        found = defaultdict(list)
+        for alarm in self.results.alarms:
+            found[alarm.task].append(alarm)
+        return found
+
+    @cached_property
+    def disclosed(self) -> str:
+        """How many disclosures there are of each kind."""
+        return ", ".join(counted(n, kind) for kind, n in Counter(item.kind for item in self.disclosures).items())
+
+    @cached_property
+    def footnotes(self) -> list[str]:
+        """What must travel with a table or plot that is taken out of the export."""
+        reasons = {old.defect: Earlier("", old) for old in self.superseded}.values()
+        notes = [*self.notices, *(f"Superseded by {earlier.why} ({earlier.href})" for earlier in reasons)]
+        if self.disclosed:
+            notes.append(f"Disclosed in report.md: {self.disclosed}.")
+        if self.publication and (others := self.publication.body.other_studies):
+            notes.append(f"The ledger held {counted(others, 'other study', 'other studies')} of the same skill.")
+        return notes
+
+    @cached_property
+    def captions(self) -> list[str]:
+        """The footnotes as lines, since SVG does not wrap."""
+        return [line for note in (*self.footnotes, f"Head {self.head.hash}") for line in textwrap.wrap(note, 135)]
+
+    def stores(self, blob: str) -> bool:
+        return blob not in CONSTANTS
+
+    def files(self, tree: str) -> list[Entry]:
+        return [entry for entry in self.history.decode_or(tree, Tree, Tree()).entries if entry.kind != "folder"]
 
     def scored_by(self, task: str | None = None) -> str:
         return (scored_by(self.state, task) if task else self.report.scored_by) or "nothing yet"
@@ -122,7 +177,7 @@ class Sheet:
     def headline(self, verdict: Verdict) -> str:
         arm, against, tasks = verdict.arm, verdict.against, counted(len(self.tasks), "task")
         return {
-            "kept": f"{arm} keeps the quality of {against} on every task",
+            "kept": f"{arm} keeps the quality of {against}",
             "lost": f"{arm} falls short of {against} on {len(verdict.lost_tasks):,} of {tasks}",
             "incomplete": f"No answer yet for {arm} against {against}",
             "suspect": f"No answer for {arm} against {against} while an alarm is open",

@@ -1,5 +1,6 @@
 """Jinja for each format. Every value is escaped for its format unless it is `Markup`."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
@@ -37,6 +38,7 @@ def environment(suffix: str) -> Environment:
         jinja.variable_start_string, jinja.variable_end_string = "<<", ">>"
         jinja.comment_start_string, jinja.comment_end_string = "<#", "#>"
     jinja.filters |= {"slug": escaping.slug, "counted": counted, "mark": lambda figure: Markup(quote(figure))}
+    jinja.filters["unbraced"] = lambda text: re.sub(r"[{}@]", " ", text)  # BibTeX counts even an escaped brace.
     jinja.globals["shown"] = shown
     return jinja
 

@@ -1,0 +1,142 @@
+"""Method and limits, in sentences that the events bear out."""
+
+from collections.abc import Iterable, Iterator
+
+from projections.agreement import human_agreement
+from projections.export.sheet import Sheet
+from projections.export.templating import counted
+
+Point = tuple[str, str]
+"""A title, and what there is to say."""
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(sorted(set(names)))
+
+
+def _models(sheet: Sheet, names: Iterable[str]) -> str:
+    """A model is not credited with a stand-in's work."""
+    if "scripted" in sheet.state.sources:
+        return f"A script in place of {_names(names)}"
+    return _names(names) + " (as a custom endpoint answered for it)" * ("custom" in sheet.state.sources)
+
+
+def method(sheet: Sheet) -> Iterator[Point]:
+    state = sheet.state
+    if state.opened:
+        opened = state.opened
+        yield "Study", f"Opened by {opened.actor} on {opened.time[:10]}, with skill-ledger {opened.body.release}."
+    if state.generated:
+        yield "Tasks", f"{counted(len(state.tasks), 'task')}, {_tasks(sheet)}"
+    yield "Assistant", _assistant(sheet)
+    yield from _scorers(sheet)
+    yield (
+        "Rule",
+        "A run's grade is the share of its checks that passed. A task's grade is the median of its repeats, and an "
+        f"arm's quality is the median of its task grades. An arm is kept if it is no more than {state.plan.tolerance} "
+        "below the arm that it is compared with, in quality and on every task.",
+    )
+    if state.sources:
+        yield (
+            "Model calls",
+            f"Answered by: {_names(state.sources)}. The recorded cost of all of them is ${state.spent:,.2f}.",
+        )
+
+
+def _tasks(sheet: Sheet) -> str:
+    assert sheet.state.generated
+    writer = sheet.state.plan.writer
+    return {
+        "study file": "written by the study's author, in the study file.",
+        "evals": "taken from the original skill's own evals, which no assistant was shown.",
+        "writer": f"from the task writer. {_models(sheet, [writer.model if writer else 'a model'])} wrote them "
+        "before any run, seeing the original skill's text, and no candidate or result.",
+        "import": "as another tool's files gave them.",
+    }[sheet.state.generated.body.source]
+
+
+def _assistant(sheet: Sheet) -> str:
+    state = sheet.state
+    assistant, arena = state.plan.assistant, state.arena
+    if assistant is None or arena is None:
+        formats = _names(s.imported.body.format for s in state.scorings.values() if s.imported)
+        return f"The runs happened elsewhere and were imported ({formats}). What the assistant saw is not recorded."
+    models = _models(sheet, (arm.model or assistant.model for arm in state.arms.values()))
+    place = {
+        "docker": f"a Docker container ({arena.image}, {arena.digest})",
+        "scratch": "a scratch folder, unconfined",
+    }.get(arena.sandbox, f"a {arena.sandbox} sandbox")
+    network = "" if arena.sandbox == "scratch" else f", {'with' if arena.network else 'without'} a network"
+    return (
+        f"{models}, through the {assistant.harness} harness, did each task {counted(state.plan.repeats, 'time')} in "
+        f"each arm, in {place}{network}, within {assistant.max_turns} turns and {assistant.max_seconds:,} seconds. "
+        "It saw the task and its own arm's skill, and never the checks."
+    )
+
+
+def _scorers(sheet: Sheet) -> Iterator[Point]:
+    state = sheet.state
+    used = [(task, state.scorings[scoring].instrument) for task, scoring in state.basis.scorings.items()]
+    checks = [(check, instrument) for task, instrument in used if instrument.model for check in instrument.checks[task]]
+    if judges := [instrument.model for check, instrument in checks if check.run is None]:
+        yield (
+            "Judge",
+            f"{_models(sheet, judges)} decided {len(judges):,} of {counted(len(checks), 'check')}. It saw the task, "
+            "the checks, the final answer and the final workspace, and never the arm, the transcript or another run. "
+            "A pass counts only if code finds its quote in that evidence.",
+        )
+    if oracles := len(checks) - len(judges):
+        yield (
+            "Oracles",
+            f"Commands decided {oracles:,} of {counted(len(checks), 'check')}, each on a fresh copy of the workspace.",
+        )
+    if imported := sum(not instrument.model for _, instrument in used):
+        yield "Imported grades", f"Another tool graded {counted(imported, 'task')}. That was not done blind here."
+
+
+def limits(sheet: Sheet) -> Iterator[Point]:
+    state = sheet.state
+    source = state.generated.body.source if state.generated else None
+    if source in ("writer", "evals"):
+        yield "Scope", "The tasks came from the skill's own text or evals, so they test only what the skill claims."
+    elif source:
+        yield "Scope", "The tasks were not generated here from the skill's text. Whoever wrote them may have read it."
+    yield "Agreement with people", _agreement(sheet)
+    yield (
+        "Noise",
+        "The rule can call two identical arms lost by chance, so a loss also has a strength, from a permutation test. "
+        "The interval treats these tasks as a sample of tasks like them.",
+    )
+    yield "Other studies", other_studies(sheet)
+    if state.defects:
+        yield "Corrections", "The ledger ran each pin. Who found a defect, why, and the pin's relevance are attested."
+    yield (
+        "Proof",
+        "Verifying shows that these figures follow from these events. It can't show that the events were not made up, "
+        "or that this is the only history that their author holds.",
+    )
+
+
+def other_studies(sheet: Sheet) -> str:
+    if sheet.publication is None:
+        return "A draft does not count the ledger's other studies of the same skill."
+    if not any(arm.skill for arm in sheet.state.arms.values()):
+        return "This study records no skill, so other studies of it could not be counted."
+    count = sheet.publication.body.other_studies
+    others = counted(count, "other study", "other studies") if count else "no other study"
+    return f"When this was published, the ledger held {others} of the same skill."
+
+
+def _agreement(sheet: Sheet) -> str:
+    found = human_agreement(sheet.history)
+    if found is None:
+        return "None was measured: no person has labelled a check of this study."
+    if found.agreement is None or found.agreement_interval is None:
+        return "None was measured: no person's label is of a check as it is now graded."
+    low, high = found.agreement_interval
+    kappa = "undefined" if found.kappa is None else f"{found.kappa:.2f}"
+    return (
+        f"The grades agree with labels by {_names(found.labellers)} on {found.agreement:.1%} of "
+        f"{counted(found.n, 'check')} (95% interval {low:.1%} to {high:.1%}; kappa {kappa}). The grader passed "
+        f"{found.false_passes:,} that people failed, and failed {found.false_fails:,} that they passed."
+    )

@@ -1,0 +1,77 @@
+"""The geometry of the plots. The page and the SVG files draw the same shapes on different scales."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from math import cos, pi, sin
+
+from ledger.standing import State
+from projections.export import addresses
+from projections.export.templating import counted
+from projections.figures import shown
+from projections.scores import Cell
+
+COLOURS = ("#6b7280", "#2563eb", "#9333ea", "#0d8478", "#c2570c", "#c0267a", "#5f7d12")
+"""For the SVG files. The stylesheet has the same, as `.arm0` and on, with a dark set."""
+ONE_BY_ONE = 7
+BINS = 40
+
+
+@dataclass(frozen=True)
+class Scale:
+    """By default, from 0 to 1 across the whole width of whatever holds the plot."""
+
+    left: float = 0
+    width: float = 100
+    unit: str = "%"
+    least: float = 0
+
+    def x(self, value: Fraction | float) -> str:
+        return f"{self.left + self.width * (float(value) - self.least) / (1 - self.least):.1f}{self.unit}"
+
+    def span(self, value: Fraction | float) -> str:
+        return f"{self.width * float(value) / (1 - self.least):.1f}{self.unit}"
+
+
+@dataclass(frozen=True)
+class Dot:
+    value: float
+    radius: float
+    title: str
+    shift: str = "0 0"
+    href: str | None = None
+
+
+def hues(state: State) -> dict[str, int]:
+    """A role keeps its colour from study to study."""
+    candidates = [name for name, arm in state.arms.items() if arm.role == "candidate"]
+    fixed = {name: int(arm.role == "original") for name, arm in state.arms.items()}
+    return fixed | {name: 2 + place % (len(COLOURS) - 2) for place, name in enumerate(candidates)}
+
+
+def repeats(cell: Cell) -> list[Dot]:
+    """A dot for each run, equal grades in a ring. Many runs are gathered into dots that grow with them."""
+    if len(cell.values) > ONE_BY_ONE:
+        return gathered(cell.values, "run")
+    alike, dots = defaultdict(list), []
+    for (run, _), value in zip(cell.graded, cell.values, strict=True):
+        alike[value].append(run)
+    for value, runs in alike.items():
+        reach = 0 if len(runs) == 1 else 3.3 / sin(pi / len(runs))
+        for place, run in enumerate(runs):
+            angle = 2 * pi * place / len(runs)
+            shift = " ".join(f"{round(reach * part, 1) + 0.0:g}" for part in (sin(angle), -cos(angle)))
+            dots.append(Dot(float(value), 3, f"{run.id}: {shown('grade', value)}", shift, addresses.run(run)))
+    return dots
+
+
+def gathered(values: Sequence[Fraction], noun: str, growth: int = 7) -> list[Dot]:
+    counts = Counter(map(float, values))
+    near = "at" if len(counts) <= BINS else "near"
+    if near == "near":
+        counts = Counter(round(float(value) * BINS) / BINS for value in values)
+    return [
+        Dot(value, round(2 + growth * (count / len(values)) ** 0.5, 1), f"{counted(count, noun)} {near} {value:.2f}")
+        for value, count in sorted(counts.items())
+    ]

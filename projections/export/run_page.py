@@ -1,0 +1,81 @@
+"""What a run's page shows beyond `projections.runs`: the grader's exact input, and the workspace's changes."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import unified_diff
+from itertools import islice
+
+from ledger.contents import CallList, Entry, Json
+from ledger.errors import Redacted
+from ledger.events import RunGraded
+from ledger.history import History
+from ledger.models.calls import requests
+from ledger.standing import Grade
+from projections.export.atif import text_of
+from projections.figures import shown
+from projections.runs import Change, RunView
+
+MOST_CHANGES = 200
+MOST_DIFFS = 20
+DIFF_BYTES = 100_000
+DIFF_LINES = 200
+COMPARED_LINES = 2000
+
+
+@dataclass(frozen=True)
+class GraderInput:
+    blob: str
+    settings: str
+    parts: list[tuple[str, str]]
+    """Each role, and what it said."""
+
+
+def facts(view: RunView) -> str:
+    found = [f"ended: {view.ending}"] if view.ending else []
+    found += [] if view.loaded is None else ["skill loaded" if view.loaded else "skill not loaded"]
+    found += [f"{view.usage.tokens:,} tokens"] if view.usage and view.usage.tokens else []
+    found += [shown("cost", view.usage.usd)] if view.usage and view.usage.usd is not None else []
+    return " · ".join(found + ([] if view.seconds is None else [shown("time", view.seconds)]))
+
+
+def arguments(use: Json) -> str:
+    """A tool call's arguments, with text as text and not as a JSON string."""
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in use["arguments"].items()
+    )
+
+
+def grader_input(history: History, grade: Grade) -> GraderInput | None:
+    """The judge's last request, which holds any earlier one. None if there was none, or it was redacted."""
+    if not (isinstance(grade.body, RunGraded) and grade.body.calls):
+        return None
+    try:
+        request: Json = ([{}, *requests(history.decode(grade.body.calls.blob, CallList), history.read)])[-1]
+    except Redacted:
+        return None
+    messages = [{"role": "system", "content": request.pop("system", "")}, *request.pop("messages", ())]
+    parts = [(str(message.get("role")), text_of(message.get("content"))) for message in messages]
+    return GraderInput(grade.body.calls.blob, json.dumps(request, ensure_ascii=False), parts)
+
+
+def diffs(history: History, changes: list[Change]) -> Iterator[tuple[Change, list[str]]]:
+    """The first changes, shallowest first, each with the start of its diff if it is a text file."""
+    files = [change for change in changes if (entry := change.after or change.before) and entry.kind != "folder"]
+    for place, change in enumerate(sorted(files, key=lambda change: change.path.count("/"))[:MOST_CHANGES]):
+        sides = [_lines(history, entry) for entry in (change.before, change.after)] if place < MOST_DIFFS else [None]
+        lines = [] if None in sides else unified_diff(sides[0] or [], sides[1] or [], lineterm="")
+        kept = list(islice(lines, 2, DIFF_LINES + 3))
+        yield change, kept[:DIFF_LINES] + ["@@ The rest is in the blob. @@"] * (len(kept) > DIFF_LINES)
+
+
+def _lines(history: History, entry: Entry | None) -> list[str] | None:
+    if entry is None:
+        return []
+    if entry.blob is None or entry.size > DIFF_BYTES or entry.blob in history.state.redactions:
+        return None
+    data = history.read(entry.blob)
+    if b"\0" in data or len(data) > DIFF_BYTES or data.count(b"\n") > COMPARED_LINES:
+        return None
+    return data.decode(errors="replace").removesuffix("\n").split("\n") if data else []
