@@ -10,28 +10,38 @@ from typing import IO
 
 from msgspec import structs
 
-from arena.sandboxes.box import SKILL_HOMES
-from arena.trees import display_name
+from arena.sandboxes.box import DEEPEST, SKILL_HOMES
+from arena.trees import LONGEST_PATH, display_name
 from grader.noise import noise_finder
-from ledger.blobs import Parcel
+from ledger.blobs import Parcel, digest, pack
 from ledger.contents import Entry, Tree
 from ledger.models.replies import Setback
 from ledger.paths import relative
 from ledger.plan import Arena, Policy
 
-LONGEST_PATH = 4096
+SMALL_FILE = 1 << 20
+TOO_LARGE = "past the capture's size limit"
 
 
 @dataclass(slots=True)
 class _Allowance:
     files: int
     size: int
+    reserve: int
+    """The part of the size that only small files get, so that data can't crowd out the code beside it."""
+
+    def take(self, size: int) -> bool:
+        fits = size <= self.size - (self.reserve if size > SMALL_FILE else 0)
+        self.size -= size * fits
+        return fits
 
 
 def capture(archive: IO[bytes], arena: Arena, parcel: Parcel, skill_blobs: Collection[str] = ()) -> Tree:
     """Noise has an allowance of its own, so it can never crowd out the project's files."""
     noise_root = noise_finder(Policy().noise)
-    own, noise = (_Allowance(arena.capture_files, arena.capture_mb << 20) for _ in range(2))
+    # Sparse files and hard links take no room in a box, but an oracle's copy of them has to fit in one.
+    size = min(arena.capture_mb, arena.disk_mb // 2) << 20
+    own, noise = (_Allowance(arena.capture_files, size, size // 8) for _ in range(2))
     entries: dict[str, Entry] = {}
     parents: set[str] = set()
     unlisted = 0
@@ -43,7 +53,7 @@ def capture(archive: IO[bytes], arena: Arena, parcel: Parcel, skill_blobs: Colle
                     continue
                 allowance = noise if noise_root(path + "/" * member.isdir()) else own
                 parents.add(path.rpartition("/")[0])
-                if allowance.files <= 0 or len(path) > LONGEST_PATH:
+                if allowance.files <= 0 or len(path) > LONGEST_PATH or path.count("/") >= DEEPEST or path in entries:
                     unlisted += 1
                     continue
                 allowance.files -= 1
@@ -72,14 +82,19 @@ def _entry(
         return Entry(path, "link", target=display_name(member.linkname))
     if member.islnk():
         twin = earlier.get(_path(member.linkname, parcel) or "")
-        return structs.replace(twin, path=path) if twin else Entry(path, omitted="a hard link to an unlisted file")
+        if twin is None:
+            return Entry(path, omitted="a hard link to an unlisted file")
+        if twin.blob and not allowance.take(twin.size):
+            return structs.replace(twin, path=path, blob=None, omitted=TOO_LARGE)
+        return structs.replace(twin, path=path)
     if not member.isfile():
         return Entry(path, "special")
     executable = bool(member.mode & 0o100)
-    if member.size > min(arena.capture_file_mb << 20, allowance.size):
-        return Entry(path, "file", member.size, None, executable, omitted="past the capture's size limit")
-    allowance.size -= member.size
+    if member.size > arena.capture_file_mb << 20 or not allowance.take(member.size):
+        return Entry(path, "file", member.size, None, executable, omitted=TOO_LARGE)
     source = tar.extractfile(member)
     assert source
     data = parcel.scrub(source.read())
-    return Entry(path, "file", len(data), parcel.add(data), executable)
+    if (blob := digest(data)) not in parcel:  # `Parcel.add` would scrub it again.
+        parcel.add_packed(blob, pack(data))
+    return Entry(path, "file", len(data), blob, executable)

@@ -11,6 +11,7 @@ from ledger.paths import relative
 
 LAID_AT = 1_577_836_800
 """The time on every file that is laid out (2020), so that a written file stands out by its age."""
+LONGEST_PATH, LONGEST_NAME = 4000, 255
 
 
 def display_name(name: str) -> str:
@@ -21,11 +22,17 @@ def store_tree(entries: Iterable[Entry], parcel: Parcel, unlisted: int = 0) -> s
     return parcel.add_json(Tree(tuple(sorted(entries, key=lambda entry: entry.path)), unlisted))
 
 
+def _fits(path: str, target: str) -> bool:
+    """Spelling out a name's undecodable bytes can make it longer than a file system takes."""
+    name = path.encode()
+    return max(len(name), len(target.encode())) <= LONGEST_PATH and max(map(len, name.split(b"/"))) <= LONGEST_NAME
+
+
 def write_tar(tree: Tree, read: ReadBlob, sink: IO[bytes]) -> None:
     """Links go last, so that no file is written through one."""
     with tarfile.open(fileobj=sink, mode="w", format=tarfile.GNU_FORMAT) as tar:
         for entry in sorted(tree.entries, key=lambda entry: entry.kind == "link"):
-            if (path := relative(entry.path)) is None:
+            if (path := relative(entry.path)) is None or not _fits(path, entry.target or ""):
                 continue
             member = tarfile.TarInfo(path)
             member.mtime, member.mode = (LAID_AT, 0o755 if entry.executable or entry.kind == "folder" else 0o644)

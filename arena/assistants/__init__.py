@@ -3,6 +3,7 @@
 from importlib.resources import files
 
 from arena.assistants.assignment import Assignment, Conclusion
+from arena.assistants.claude_code import assist_with_claude_code
 from arena.assistants.messages import assist_with_messages
 from arena.sandboxes.box import Box
 from ledger.models.door import Door
@@ -10,8 +11,11 @@ from ledger.plan import Assistant
 
 
 def system_prompt(assistant: Assistant) -> str:
+    if assistant.harness == "claude-code":
+        return ""
     return files(__package__).joinpath("system.md").read_text(encoding="utf-8")
 
 
 def assist(box: Box, door: Door, assignment: Assignment) -> Conclusion:
-    return assist_with_messages(box, door, assignment)
+    harness = assist_with_claude_code if assignment.assistant.harness == "claude-code" else assist_with_messages
+    return harness(box, door, assignment)

@@ -5,8 +5,8 @@ from html import escape
 from importlib.resources import files
 
 from arena.assistants.assignment import Assignment, Conclusion
+from arena.assistants.installing import install
 from arena.assistants.tools import TOOLS, Tools
-from arena.inputs.skills import SKILL_FILE, slug
 from arena.sandboxes.box import SKILLS, Box
 from ledger.contents import Json
 from ledger.events import Ending
@@ -77,19 +77,15 @@ def whole(reply: Reply) -> Reply:
 
 
 def _install(box: Box, assignment: Assignment) -> tuple[str, str]:
-    """What the system prompt says of the skill, and the skill's text. It lives outside the workspace."""
+    """What the system prompt says of the skill, and the skill's text."""
     skill = assignment.skill
     if skill is None:
         return "", ""
-    folder = f"{SKILLS}/{slug(skill.name)}"
-    box.put(folder, assignment.skill_files, assignment.blobs.read)
-    main = next(entry.blob for entry in assignment.skill_files.entries if entry.path == SKILL_FILE)
+    location, text = install(box, assignment, SKILLS)
     offer = _offer().format(
-        name=escape(skill.name, quote=False),
-        description=escape(skill.description, quote=False),
-        location=f"{folder}/{SKILL_FILE}",
+        name=escape(skill.name, quote=False), description=escape(skill.description, quote=False), location=location
     )
-    return offer, assignment.blobs.read(str(main)).decode(errors="replace")
+    return offer, text
 
 
 @cache

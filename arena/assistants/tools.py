@@ -3,6 +3,7 @@
 import time
 
 from arena.assistants.editor import edit
+from arena.assistants.installing import signs_of
 from arena.sandboxes.box import Box, FileProblem
 from ledger.contents import Json
 from ledger.plan import Arena
@@ -16,8 +17,7 @@ class Tools:
         self._box, self._arena = box, arena
         # Clients give a skill's whole body, however long, so reading it is not held to the output limit.
         self._skill_room = 2 * len(skill_text.encode())
-        lines = [line.strip() for line in skill_text.split("\n---", 1)[-1].split("\n")]
-        self._signs = [line for line in lines if len(line) > 15][:20] or [line for line in lines if line]
+        self._signs = signs_of(skill_text)
         self.loaded = False
         self.truncated = 0
         self.seconds = 0.0

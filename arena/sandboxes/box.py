@@ -12,7 +12,8 @@ from ledger.plan import Arena
 WORKSPACE = "/workspace"
 SKILLS = "/skills"
 HOME = "/home/assistant"
-SKILL_HOMES = (SKILLS, f"{HOME}/.claude/skills")
+CLAUDE_SKILLS = f"{HOME}/.claude/skills"
+SKILL_HOMES = (SKILLS, CLAUDE_SKILLS)
 FOLDERS = (WORKSPACE, "/tmp", HOME, SKILLS)
 CLAUDE_CODE = "/opt/claude-code/claude"
 DEEPEST = 256

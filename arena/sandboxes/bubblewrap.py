@@ -9,7 +9,7 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -159,12 +159,14 @@ class _Pipes:
         self._last = min(ready, key=lambda file: file == self._last)  # In turns, so a flood can't hide a reply.
         if not (data := os.read(self._last, CHUNK)):
             raise self._ended()
-        if data.startswith(b"bwrap:"):
-            self._said = data[:300]
+        if self._said or data.startswith(b"bwrap:"):
+            self._said = (self._said + data)[:300]
         return self._streams[self._last], data
 
     def _ended(self) -> EOFError:
         """With bubblewrap's own words, if it never got as far as the supervisor."""
         assert self._process.stderr
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
         self._process.kill()
         return EOFError((self._said + self._process.stderr.read(300)).decode(errors="replace").strip())

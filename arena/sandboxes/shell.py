@@ -209,7 +209,7 @@ class ShellBox:
         self.restart()
         # A tar spells out every path, so its size would grow as the square of a folder's depth.
         tidy = f"chmod -R u+rX {WORKSPACE}; find {WORKSPACE} -mindepth {DEEPEST + 2} -delete"
-        pack = f"{tidy}; tar --sparse --sort=name -cf - -C {WORKSPACE} . >&3"
+        pack = f"{tidy}; tar --sparse --sort=name -b 128 -cf - -C {WORKSPACE} . >&3"
         self._send(f"{pack}; {self._mark} >&3\n".encode())
         reader = _Reader(self._chunks())
         yield io.BufferedReader(reader, CHUNK)

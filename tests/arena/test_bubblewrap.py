@@ -1,0 +1,95 @@
+"""What is particular to bubblewrap, and how a sandbox is chosen."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from arena.sandboxes import open_sandbox
+from ledger.errors import BadInput
+from ledger.plan import Arena
+from tests.support.arenas import need_bubblewrap
+
+
+@pytest.fixture
+def no_engine(monkeypatch, tmp_path):
+    need_bubblewrap()
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none.sock")
+
+
+def output(command, **settings):
+    with closing(open_sandbox(Arena(**need_bubblewrap(), **settings), "test")) as sandbox, sandbox.box() as box:
+        return box.run(command, 30, 10_000).text
+
+
+def test_it_sees_none_of_the_users_files_variables_or_processes(tmp_path, monkeypatch):
+    monkeypatch.setenv("PLANTED", "outside")
+    paths = [tmp_path, Path(__file__), "/root", "/var", "/run", "/sys", "/usr/src", "/etc/shadow", "/etc/ssl/private"]
+    assert output(f"ls -d {' '.join(map(str, paths))} 2>/dev/null; ls /home; whoami") == "assistant\nassistant\n"
+    assert "outside" not in output("env")
+    assert int(output("ls -d /proc/[0-9]* | wc -l")) < 6
+    assert output("for f in /a /etc/a /dev/a /usr/a /usr/bin/a; do touch $f; done").count("Read-only") == 5
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_it_reaches_a_server_only_when_the_study_asks_for_the_network(network):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        said = output(f": </dev/tcp/127.0.0.1/{server.getsockname()[1]} && echo reached", network=network)
+    assert ("reached" in said) == network
+
+
+def test_it_dies_with_the_process_that_started_it():
+    need_bubblewrap()
+    name = uuid.uuid4().hex
+    program = f"""
+from arena.sandboxes import open_sandbox
+from ledger.plan import Arena
+with open_sandbox(Arena("bubblewrap"), "test").box() as box:
+    box.run("(exec -a {name} sleep 60) & until pgrep -f ^{name}; do :; done", 30, 99)
+    print("up", flush=True)
+    box.run("sleep 60", 60, 99)
+"""
+
+    def alive():
+        return subprocess.run(["pgrep", "-f", f"^{name}"], capture_output=True).returncode == 0
+
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as runner:
+        assert runner.stdout.readline() == b"up\n" and alive()
+        runner.kill()
+    deadline = time.monotonic() + 20
+    while alive():
+        assert time.monotonic() < deadline
+
+
+def test_with_no_engine_a_study_runs_in_bubblewrap_and_stays_there(lab, no_engine):
+    for _ in range(2):
+        assert lab.run({"sandbox": open_sandbox}, repeats=1, arena={"sandbox": "auto"}).gaps == 0
+    assert lab.history().state.arena.sandbox == "bubblewrap"
+    assert [arm["quality"] for arm in lab.report()["arms"].values()] == [0.5, 0.75, 1]
+
+
+@pytest.mark.parametrize("arena", [{"image": "python:3.13"}, {"setup": ["true"]}])
+def test_a_study_that_names_its_image_never_falls_to_bubblewrap(lab, no_engine, arena):
+    with pytest.raises(BadInput, match="No Docker engine"):
+        lab.run({"sandbox": open_sandbox}, arena=arena)
+    with pytest.raises(BadInput, match="needs Docker"):
+        lab.run({"sandbox": open_sandbox}, arena=arena | {"sandbox": "bubblewrap"})
+    assert not lab.model.requests
+
+
+def test_with_neither_sandbox_one_refusal_gives_both_causes(no_engine, monkeypatch):
+    monkeypatch.setenv("PATH", os.devnull)
+    with pytest.raises(BadInput, match=r"(?s)No Docker engine.*Bubblewrap is not installed"):
+        open_sandbox(Arena(), "test")
+
+
+def test_a_bubblewrap_that_cannot_start_is_quoted(no_engine, monkeypatch):
+    monkeypatch.setattr("arena.sandboxes.bubblewrap._isolation", lambda arena: ["--from-a-later-version"])
+    with pytest.raises(BadInput, match=r"(?s)Unknown option --from-a-later-version.*0\.8 or later"):
+        open_sandbox(Arena(), "test")

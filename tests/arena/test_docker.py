@@ -1,0 +1,107 @@
+"""What is particular to Docker: its containers' settings, their clean-up, and the ways to reach an engine."""
+
+import socket
+import struct
+import uuid
+from contextlib import closing
+
+import docker
+import pytest
+
+from arena.sandboxes import open_sandbox
+from arena.sandboxes.docker import LABEL, Docker, _Attached
+from ledger import events as ev
+from ledger.errors import BadInput
+from ledger.models.replies import Setback
+from ledger.plan import Arena
+from tests.support import script
+
+
+@pytest.fixture
+def api(image):
+    with closing(docker.from_env()) as client:
+        yield client.api
+
+
+def owned(api, owner):
+    return [each["Id"] for each in api.containers(all=True, filters={"label": f"{LABEL}={owner}"})]
+
+
+@pytest.mark.parametrize(("network", "mode"), [(False, "none"), (True, "bridge")])
+def test_a_container_has_a_network_only_when_asked_and_never_a_folder_of_the_hosts(api, image, network, mode):
+    with closing(Docker(Arena("docker", image, network=network), uuid.uuid4().hex)) as sandbox:
+        container = sandbox._create()
+        found = api.inspect_container(container)
+        api.remove_container(container)
+    assert found["HostConfig"]["NetworkMode"] == mode and not found["Mounts"] and found["HostConfig"]["ReadonlyRootfs"]
+    assert found["Config"]["Image"] == sandbox.arena.digest == api.inspect_image(image)["Id"]
+
+
+def test_a_killed_runs_containers_are_removed_and_a_live_studys_are_untouched(api, image):
+    killed, live, arena = uuid.uuid4().hex, uuid.uuid4().hex, Arena("docker", image)
+    with closing(Docker(arena, killed)) as before, closing(Docker(arena, live)) as other, other.box() as box:
+        before._create()
+        api.start(before._create())
+        assert len(owned(api, killed)) == 2
+        open_sandbox(arena, killed).close()
+        assert owned(api, killed) == []
+        assert box.run("echo alive", 30, 100).text == "alive\n"
+    assert owned(api, live) == []
+
+
+def test_a_container_that_is_lost_leaves_a_gap_and_never_a_zero(api, image, lab):
+    owner = uuid.uuid4().hex
+
+    def lose_it(request):
+        for container in api.containers(filters={"label": f"{LABEL}={owner}"}):
+            api.kill(container["Id"])
+        return script.assistant(request)
+
+    lab.model.roles["assistant"] = lose_it
+    task = {"id": "t", "prompt": "RUN true", "checks": ["It is done"]}
+    settings = {"repeats": 1, "arms": {"baseline": False, "original": "v1"}, "tasks": [task], "arena": {"image": image}}
+    assert lab.run({"sandbox": lambda arena, _: open_sandbox(arena, owner)}, **settings).gaps == 1
+    assert [event.body.fault for event in lab.events(ev.RunErrored)] == ["engine"]
+    assert lab.report()["arms"]["original"]["quality"] is None
+
+
+def test_a_container_that_never_starts_is_the_engines_fault(api, image):
+    owner = uuid.uuid4().hex
+    with closing(Docker(Arena("docker", image), owner)) as sandbox:
+        sandbox._image = "absent:latest"
+        with pytest.raises(Setback, match="did not start") as raised, sandbox.box():
+            pass
+        assert raised.value.fault == "engine"
+    assert owned(api, owner) == []
+
+
+def test_a_context_that_does_not_exist_is_refused_rather_than_passed_over(monkeypatch, tmp_path):
+    monkeypatch.delenv("DOCKER_HOST")
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    monkeypatch.setenv("DOCKER_CONTEXT", "mistyped")
+    monkeypatch.setattr(docker, "from_env", lambda **options: pytest.fail("the default engine was tried"))
+    with pytest.raises(BadInput, match="no such context"):
+        open_sandbox(Arena(), "test")
+
+
+def test_an_ssh_engine_names_the_package_that_it_needs(monkeypatch):
+    def without_paramiko(**options):
+        raise docker.errors.DockerException("Install paramiko package to enable ssh:// support")
+
+    monkeypatch.setattr(docker, "from_env", without_paramiko)
+    with pytest.raises(BadInput, match=r"docker\[ssh\]"):
+        open_sandbox(Arena(), "test")
+
+
+def test_frames_are_read_whole_however_the_connection_splits_them():
+    ours, engine = socket.socketpair()
+    with ours, engine:
+        channel = _Attached(ours)
+        frames = struct.pack(">BxxxL", 1, 3) + b"out" + struct.pack(">BxxxL", 2, 3) + b"err"
+        engine.sendall(frames[:9])
+        assert channel.receive(0) is None
+        engine.sendall(frames[9:])
+        assert [channel.receive(5), channel.receive(0)] == [(1, b"out"), (2, b"err")]
+        engine.close()
+        with pytest.raises(EOFError):
+            channel.receive(5)
