@@ -2,11 +2,13 @@
 
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from cli.importing import import_options, score_options
 from cli.options import (
     PATH,
     complete_study,
@@ -132,6 +134,8 @@ def dismiss(study: str, name: str, reason: str) -> None:
 @click.option("--fails-with", metavar="TEXT", help="What the test prints when it finds the defect.")
 @click.option("--using", type=PATH, metavar="STUDY.toml", help="The fixed grader and checks.")
 @click.option("--rerun", is_flag=True, help="The captures were wrong: run the whole study again.")
+@click.option("--replace", type=PATH, multiple=True, help="For an imported study: the same runs, with fixed grades.")
+@score_options
 @click.option("--broken-rev", metavar="REV", help="The pin's sides are this git revision and the working tree.")
 @click.option("--fixture", type=PATH, metavar="FILE", help="A small case that each side's grader judges for the pin.")
 @click.option("--undoes", multiple=True, metavar="D1", help="An earlier correction whose pin no longer has to pass.")
@@ -142,6 +146,7 @@ def dismiss(study: str, name: str, reason: str) -> None:
 def correct(
     study: str, name: str, command: str | None, pin_file: Path | None, fails_with: str | None,
     using: Path | None, rerun: bool, broken_rev: str | None, fixture: Path | None, undoes: tuple[str, ...],
+    replace: tuple[Path, ...], scorer: str | None, out_of: str | None,
     abandon: str | None, as_json: bool, **spending: Any,
 ) -> None:  # fmt: skip
     """Change figures by fixing a defect that a test pins.
@@ -156,6 +161,7 @@ def correct(
     """
     from arena.corrections import correct as corrections
     from arena.corrections.pins import PinRequest
+    from arena.importing.recording import replacement
     from arena.inputs.study_file import read_study_file
     from cli.output import print_json, say
     from cli.views.corrections import correction_data, show_correction
@@ -169,7 +175,8 @@ def correct(
         whole = command is not None and pin_file is not None and fails_with is not None
         pin = PinRequest(str(command), Path(str(pin_file)), str(fails_with), broken_rev, fixture) if whole else None
         file = read_study_file(using) if using else None
-        fix = corrections.Fix(name.upper(), pin, file, rerun, None, tuple(each.upper() for each in undoes))
+        read = partial(replacement, paths=replace, options=import_options(scorer, out_of)) if replace else None
+        fix = corrections.Fix(name.upper(), pin, file, rerun, read, tuple(each.upper() for each in undoes))
         with terms(**spending) as agreed:
             done = corrections.correct(store, study, fix, agreed)
         print_json(correction_data(done)) if as_json else show_correction(done)

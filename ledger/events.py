@@ -67,6 +67,8 @@ class Claim(Part, frozen=True):
     source: str
     arm: str | None = None
     run: str | None = None
+    within: str = ""
+    """It covers only the runs whose source's path starts so: one job or log among an arm's several."""
 
 
 class Body(Part, tag_field="type", frozen=True):
@@ -227,6 +229,8 @@ class ResultsImported(Body, tag="results.imported", frozen=True):
     """The tree of source files."""
     claims: tuple[Claim, ...] = ()
     notes: tuple[str, ...] = ()
+    repeat_zero: Positive | None = None
+    """The number that a source's repeat 0 has here. Its other repeats keep theirs."""
 
 
 class RunImported(Body, tag="run.imported", frozen=True):

@@ -3,10 +3,11 @@
 from msgspec import Struct, structs
 
 from ledger.errors import BadInput
-from ledger.events import Claim, Head, RunGraded, Usage
+from ledger.events import Head, RunGraded, Usage
 from ledger.history import History
 from ledger.standing import State
 from projections.alarms import Alarm
+from projections.claims import ClaimReport, Tests, claims, imported_scoring, tests_behind_scores
 from projections.figures import Results, number, plain, superseded
 from projections.lookup import find
 from projections.scores import ArmScores
@@ -77,14 +78,16 @@ class Report(Struct, frozen=True):
     alarms: list[Alarm]
     superseded: list[SupersededReport]
     defects: list[DefectReport]
-    claims: list[Claim]
+    claims: list[ClaimReport]
+    tests: list[Tests]
     notes: list[str]
 
 
 def report(history: History, results: Results | None = None) -> Report:
     state = history.state
     results = results or Results(state)
-    imported = state.scorings[state.current].imported if state.current else None
+    source = imported_scoring(state)
+    imported = source.imported if source else None
     return Report(
         history.name,
         history.head,
@@ -101,7 +104,8 @@ def report(history: History, results: Results | None = None) -> Report:
             for old in superseded(state)
         ],
         [DefectReport(name, d.reported.body.title, d.status) for name, d in state.defects.items()],
-        list(imported.body.claims) if imported else [],
+        claims(state),
+        list(tests_behind_scores(history)),
         provenance(state)
         + list(state.generated.body.notes if state.generated else ())
         + list(imported.body.notes if imported else ()),

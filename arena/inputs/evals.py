@@ -6,13 +6,14 @@ from typing import Any
 
 import msgspec
 
+from arena.inputs.fields import fields_of, first, parse_json, text_of
 from arena.inputs.folders import MOST_BYTES, file_entry, read_folder, without_clashes
 from arena.inputs.skills import child
 from arena.inputs.tasks import GivenTask
-from arena.inputs.text import read_bytes, read_text
+from arena.inputs.text import read_bytes
 from arena.trees import store_tree
 from ledger.blobs import Parcel
-from ledger.contents import Entry, Json
+from ledger.contents import Entry
 from ledger.errors import BadInput
 from ledger.paths import relative
 from ledger.plan import Check
@@ -21,6 +22,7 @@ LISTS = ("evals", "tests", "test_cases", "cases", "tasks")
 PROMPTS = ("prompt", "question", "query", "input", "task")
 CHECKS = ("expectations", "assertions", "expected_behavior", "checks", "criteria")
 CHECK_TEXTS = ("text", "check", "description", "assertion", "expectation", "name")
+FILES = ("files", "input_files")
 OUTCOMES = ("expected_output", "ground_truth", "expected")
 
 
@@ -31,54 +33,41 @@ def evals_file(skill: Path) -> Path | None:
 
 def read_evals(path: Path, parcel: Parcel) -> tuple[list[GivenTask], list[str]]:
     """The tasks, and notes for the user."""
-    try:
-        loaded = msgspec.json.decode(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid JSON: {error}.") from None
+    loaded = parse_json(read_bytes(path), path)
     if isinstance(loaded, dict):
-        listed = _first(_keys(loaded), LISTS)
-        loaded = [loaded] if listed is None and _first(_keys(loaded), PROMPTS) else listed
+        listed = first(fields_of(loaded), LISTS)
+        loaded = [loaded] if listed is None and first(fields_of(loaded), PROMPTS) else listed
     if not isinstance(loaded, list) or not loaded or not all(isinstance(item, dict) for item in loaded):
         raise BadInput(
             f'{path} holds no evals. It should look like {{"evals": [{{"prompt": ..., "expectations": [...]}}]}}.'
         )
     tasks, notes, absent = [], [], []
-    for number, item in enumerate(map(_keys, loaded), 1):
-        name = str(number if item.get("id") in (None, "") else item["id"]).strip()
-        where, prompt = f"{path}, eval {name}", _first(item, PROMPTS)
-        if not isinstance(prompt, str) or not prompt.strip():
+    for number, item in enumerate(map(fields_of, loaded), 1):
+        name = text_of(item.get("id")).strip() or str(number)
+        where, prompt = f"{path}, eval {name}", text_of(first(item, PROMPTS))
+        if not prompt.strip():
             raise BadInput(f"{where} has no prompt.")
-        checks = [Check("", _check_text(check, where)) for check in _as_list(_first(item, CHECKS))]
+        checks = [Check("", _check_text(check, where)) for check in _as_list(first(item, CHECKS))]
         if not checks:
-            if not isinstance(outcome := _first(item, OUTCOMES), str):
+            if not (outcome := "; ".join(filter(None, map(text_of, _as_list(first(item, OUTCOMES)))))):
                 raise BadInput(f"{where} has no checks. Give it `expectations`, or an `expected_output`.")
             checks = [Check("", f"The result matches this description: {outcome}")]
             notes.append(f"Task {name} lists no checks, so its expected output is its one check.")
         entries: list[Entry] = []
-        for listed in _as_list(item.get("files")):
+        for listed in _listed_files(first(item, FILES)):
             found = _input_files(listed, path, prompt, parcel, where)
             entries += found or ()
-            absent += [listed] if found is None else []
+            absent += [str(listed)] if found is None else []
         if unmentioned := [entry.path for entry in entries if Path(entry.path).name not in prompt]:
             prompt += f"\n\nInput files: {', '.join(unmentioned[:20])}{', ...' if unmentioned[20:] else ''}"
         tasks.append(GivenTask(name, prompt, store_tree(without_clashes(entries, where), parcel), tuple(checks)))
     if absent := list(dict.fromkeys(absent)):
         raise BadInput(
             f"{path} lists {len(absent)} input files that are absent: "
-            f"{', '.join(absent[:4])}{', ...' if absent[4:] else ''}. "
+            f"{', '.join(absent[:4])}{f' and {len(absent) - 4} more' if absent[4:] else ''}. "
             "Add them, or give tasks in a study file, or pass --write-tasks."
         )
     return tasks, notes
-
-
-def _keys(item: Json) -> Json:
-    return {
-        re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key.strip())).lower(): v for key, v in item.items()
-    }
-
-
-def _first(item: Json, keys: tuple[str, ...]) -> Any:
-    return next((item[key] for key in keys if item.get(key)), None)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -86,22 +75,31 @@ def _as_list(value: Any) -> list[Any]:
     return [item for item in items if item is not None and not (isinstance(item, str) and not item.strip())]
 
 
+def _listed_files(files: Any) -> list[Any]:
+    """Paths, or objects with a path. One object may also map each path to its text."""
+    if isinstance(files, dict) and not fields_of(files).keys() & {"path", "name"}:
+        return [{"path": path, "content": content} for path, content in files.items()]
+    return _as_list(files)
+
+
 def _check_text(check: Any, where: str) -> str:
     if isinstance(check, dict):
-        fields = _keys(check)
-        text = _first(fields, CHECK_TEXTS)
+        fields = fields_of(check)
+        text = first(fields, CHECK_TEXTS)
         if "value" in fields and text in (None, fields.get("name")):  # Such as {"type": "contains", "value": "x"}.
             return f"The result meets this assertion: {msgspec.json.encode(check).decode()}"
         check = text
     if not isinstance(check, str):
         raise BadInput(f"{where} has a check that is neither text nor an object with `text`.")
-    return check.strip()
+    return text_of(check).strip()
 
 
 def _input_files(listed: Any, evals: Path, prompt: str, parcel: Parcel, where: str) -> list[Entry] | None:
     """One item of `files`, or None if it isn't there."""
-    if isinstance(listed, dict) and isinstance(content := _keys(listed).get("content"), str):
-        return [file_entry(str(_first(_keys(listed), ("path", "name"))), content.encode(), parcel)]
+    if isinstance(listed, dict) and isinstance(content := fields_of(listed).get("content"), str):
+        return [file_entry(str(first(fields_of(listed), ("path", "name"))), text_of(content).encode(), parcel)]
+    if isinstance(listed, dict):
+        listed = first(fields_of(listed), ("path", "name"))
     skill = evals.parent.parent
     name = relative(listed.strip().replace("\\", "/")) if isinstance(listed, str) else None
     if name is None:

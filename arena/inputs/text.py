@@ -7,13 +7,15 @@ from ledger.errors import BadInput
 MOST_TEXT = 16 * 2**20
 
 
-def read_bytes(path: Path, most: int = MOST_TEXT) -> bytes:
+def read_bytes(path: Path, most: int = MOST_TEXT, start: int | None = None) -> bytes:
+    """The whole file, or only its first `start` bytes."""
     try:
         if path.exists() and not path.is_file():
             raise BadInput(f"{path} is not a regular file.")
-        if path.stat().st_size > most:
+        if start is None and path.stat().st_size > most:
             raise BadInput(f"{path} is larger than the limit of {most >> 20} MiB.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(start)
     except OSError as error:
         raise BadInput(f"{path} can't be read: {error.strerror}.") from None
 

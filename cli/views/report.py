@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cli.output import COLOURS, heading, paragraph, say, table
+from cli.views.claims import show_claims, show_tests
 from projections.alarms import Alarm
 from projections.figures import shown
 from projections.report import Answer, Report, Summary, SupersededReport, TaskReport, VerdictReport
@@ -53,7 +54,9 @@ def show_arms(report: Report) -> None:
         )
         for name, arm in report.arms.items()
     ]
-    table(("arm", "quality", "mean", "graded", "errors", "loaded", "tokens", "cost", "time"), rows, range(1, 9))
+    header = ("arm", "quality", "mean", "graded", "errors", "loaded", "tokens", "cost", "time")
+    filled = [index for index in range(len(header)) if not rows or any(row[index] != "-" for row in rows)]
+    table([header[index] for index in filled], [[row[index] for index in filled] for row in rows], range(1, 9))
 
 
 def show_report(report: Report) -> None:
@@ -66,6 +69,8 @@ def show_report(report: Report) -> None:
         "Quality is the median of task grades. Tokens, cost and time are means a run. "
         f"Scored by: {report.scored_by or 'nothing yet'}. Spent in all: ${report.spent_usd:,.2f}."
     )
+    show_claims(report.claims)
+    show_tests(report.tests)
     _tasks(report)
     show_alarms(report.alarms)
     show_superseded(report.superseded)

@@ -1,0 +1,1 @@
+"""Bringing in results that another tool made: one reader a format, and one way to record what they find."""

@@ -1,0 +1,128 @@
+"""Reading an Inspect log's header and samples, from JSON or from a ZIP, one sample at a time."""
+
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from arena.importing.source import Source
+from arena.inputs.fields import at, items, parse_json, text_of
+from ledger.blobs import MAX_BLOB
+from ledger.contents import Json
+from ledger.errors import BadInput
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+MOST_MEMBERS = 1_000_000
+MOST_MEMBER = 128 * 2**20
+MOST_UNPACKED = 8 * 2**30
+METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
+
+_SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
+_ATTACHED = "attachment://"
+
+
+@dataclass(frozen=True)
+class Sample:
+    fields: Json
+    attachment: Callable[[str], Any]
+
+    def text(self, content: Any) -> str:
+        """A message's text, without its reasoning or images."""
+        if isinstance(content, list):
+            return "\n".join(self.text(at(part, "text")) for part in content if at(part, "type") == "text")
+        text = text_of(content)
+        return text_of(self.attachment(text.removeprefix(_ATTACHED))) or text if text.startswith(_ATTACHED) else text
+
+
+def is_log(source: Source, name: str) -> bool:
+    lowered = name.lower()
+    if lowered.endswith(".eval") and "/._" not in f"/{name}":
+        return True
+    if not (lowered.endswith(".json") or name in source.named):
+        return False
+    head = source.head(name).replace(b"\0", b"")
+    if head.startswith(b"PK"):
+        return b"_journal/" in head or b"header.json" in head
+    return bool(re.search(rb'"eval"\s*:\s*\{', head) and re.search(rb'"(?:task|run_id|task_id)"\s*:', head))
+
+
+@contextmanager
+def open_log(source: Source, name: str) -> Iterator[tuple[Json, Iterator[Sample]]]:
+    path = source.files[name]
+    if not source.head(name).startswith(b"PK"):
+        log = _header(source.json(name, MAX_BLOB), path)
+        yield log, (_whole(sample) for sample in items(log.pop("samples", None)) if isinstance(sample, dict))
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = _Members(archive, str(path))
+            # A log that is still being written, or whose writer died, has only its opening record.
+            header = next((each for each in ("header.json", "_journal/start.json") if each in members.names), None)
+            yield _header(members.read(header) if header else None, path), members.samples()
+    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, UnicodeDecodeError) as error:
+        raise BadInput(f"{path} is a damaged or cut-off archive: {error}. Copy it again.") from None
+
+
+def _header(value: Any, path: object) -> Json:
+    if not isinstance(at(value, "eval"), dict):
+        raise BadInput(f"{path} is not an Inspect log: it has no header with an `eval`.")
+    return dict(value)
+
+
+def _whole(fields: Json) -> Sample:
+    return Sample(fields, lambda key: at(fields, "attachments", key))
+
+
+class _Members:
+    """Nothing is ever unpacked to disk, and no member is read past the size that it declares."""
+
+    def __init__(self, archive: zipfile.ZipFile, path: str) -> None:
+        self._archive, self._path = archive, path
+        listed = archive.infolist()
+        self.names = dict.fromkeys(member.filename for member in listed)  # A sample logged again replaces itself.
+        if len(listed) > MOST_MEMBERS or sum(member.file_size for member in listed) > MOST_UNPACKED:
+            raise BadInput(
+                f"{path} is past the limit of {MOST_MEMBERS:,} members or {MOST_UNPACKED >> 30} GiB unpacked."
+            )
+
+    def read(self, name: str) -> Any:
+        member, where = self._archive.getinfo(name), f"{name} in {self._path}"
+        if member.file_size > MOST_MEMBER:
+            raise BadInput(f"{where} is past the limit of {MOST_MEMBER >> 20} MiB unpacked.")
+        if member.compress_type not in METHODS:
+            raise BadInput(f"{where} is compressed in a way that Inspect doesn't use.")
+        with self._archive.open(member) as stream:
+            return parse_json(stream.read(member.file_size), where)
+
+    def samples(self) -> Iterator[Sample]:
+        chunks: dict[str, list[int]] = {}
+        for name in self.names:
+            if chunk := re.fullmatch(r"(.*/attachments/)(\d{1,9})\.json", name):
+                chunks.setdefault(chunk[1], []).append(int(chunk[2]))
+        for name in self.names:
+            if found := _SAMPLE.fullmatch(name):
+                fields, folder = self.read(name), name.removesuffix("sample.json") + "attachments/"
+                if not isinstance(fields, dict):
+                    raise BadInput(f"{name} in {self._path} is not a sample.")
+                yield Sample(fields, self._chunked(folder, chunks.get(folder, []))) if found[1] else _whole(fields)
+
+    def _chunked(self, folder: str, starts: list[int]) -> Callable[[str], Any]:
+        """A large sample keeps its attachments in lists, each named by the index of its first."""
+
+        def attachment(key: str) -> Any:
+            index = int(key) if re.fullmatch(r"[0-9]{1,9}", key) else -1
+            start = max((start for start in starts if start <= index), default=None)
+            if start is None or f"{folder}{start}.json" not in self.names:
+                return None
+            return next(iter(items(self.read(f"{folder}{start}.json"))[index - start :]), None)
+
+        return attachment
