@@ -46,8 +46,9 @@ def import_(
 ) -> None:  # fmt: skip
     """Bring in another tool's results, and report on them.
 
-    PATH is a skill-creator workspace, Inspect logs, Harbor jobs, or a CSV or TSV table with the columns task, arm,
-    repeat, check and passed. It needs no key. The source files are stored, so that an audit ends at them.
+    PATH is a skill-creator workspace, Inspect logs, Harbor jobs, a CSV or TSV table with the columns task, arm,
+    repeat, check and passed, or a ledger's export. It needs no key. The source files are stored, so that an audit
+    ends at them.
 
     \b
     Example:
@@ -60,22 +61,33 @@ def import_(
     from arena.inputs.study import study_name
     from cli.output import print_json, say
     from cli.views.report import show_report
+    from projections.export.folder import is_export
     from projections.report import report
 
-    name = study_name(slug(paths[0].resolve().stem) if study is None else study)
-    with uncollected():
-        results = ImportedResults(paths, import_options(scorer, out_of, roles))
+    name = None if study is None else study_name(study)
+    if is_export(paths[0]):
+        if paths[1:] or roles or scorer or out_of:
+            raise click.UsageError("An export is imported alone and as it is. Only --study applies to it.")
+        from arena.publishing.adoption import import_export
+
         with open_store(create=True) as store:
-            history, new = record_import(store, name, results)
-            done = report(history)
-    if not new:
-        say(f"Study {name} already holds these results, so nothing was added.", err=True)
+            done = report(import_export(store, paths[0], name))
+    else:
+        with uncollected():
+            results = ImportedResults(paths, import_options(scorer, out_of, roles))
+            with open_store(create=True) as store:
+                history, new = record_import(store, name or slug(paths[0].absolute().stem), results)
+                done = report(history)
+        if not new:
+            say(f"Study {done.study} already holds these results, so nothing was added.", err=True)
     if as_json:
         print_json(done)
     else:
         show_report(done)
         say()
-        say(f"Next: ledger audit {shlex.quote(name)} {shlex.quote(f'mean/{results.arms[-1].name}')}", dim=True)
+        say(
+            f"Next: ledger audit {shlex.quote(done.study)} {shlex.quote(f'mean/{next(reversed(done.arms))}')}", dim=True
+        )
 
 
 @click.command()

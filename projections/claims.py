@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cache
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.contents import Findings
 from ledger.events import Claim, GradeImported
@@ -20,13 +20,7 @@ ROUNDING = Fraction(1, 200)
 """The most that a mean can move when each run's rate was first rounded to two places."""
 
 
-class ClaimReport(Struct, frozen=True):
-    statistic: str
-    value: str
-    """As the source states it, exactly."""
-    source: str
-    arm: str | None
-    run: str | None
+class ClaimReport(Claim, frozen=True, kw_only=True, omit_defaults=False):
     against: str | None
     """The other arm of a difference."""
     stated: float
@@ -92,10 +86,14 @@ def claims(state: State) -> list[ClaimReport]:
         status, against, how, rate = min(
             judged, key=lambda each: ("agrees", "rounding", "disagrees").index(each[0]), default=_UNCHECKED
         )
-        counted = None if rate is None else float(rate)
         found.append(
             ClaimReport(
-                claim.statistic, claim.value, claim.source, arm, claim.run, against, float(stated), counted, how, status
+                **structs.asdict(claim) | {"arm": arm},
+                against=against,
+                stated=float(stated),
+                counted=None if rate is None else float(rate),
+                counted_as=how,
+                status=status,
             )
         )
     return found
