@@ -88,7 +88,7 @@ def claims(state: State) -> list[ClaimReport]:
         )
         found.append(
             ClaimReport(
-                **structs.asdict(claim) | {"arm": arm},
+                **structs.asdict(structs.replace(claim, arm=arm)),
                 against=against,
                 stated=float(stated),
                 counted=None if rate is None else float(rate),

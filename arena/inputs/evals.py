@@ -43,7 +43,7 @@ def read_evals(path: Path, parcel: Parcel) -> tuple[list[GivenTask], list[str]]:
         )
     tasks, notes, absent = [], [], []
     for number, item in enumerate(map(fields_of, loaded), 1):
-        name = text_of(item.get("id")).strip() or str(number)
+        name = (f"{given:g}" if isinstance(given := item.get("id"), float) else text_of(given).strip()) or str(number)
         where, prompt = f"{path}, eval {name}", text_of(first(item, PROMPTS))
         if not prompt.strip():
             raise BadInput(f"{where} has no prompt.")

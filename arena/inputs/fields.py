@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from ledger.contents import Json
 from ledger.errors import BadInput
@@ -64,7 +65,8 @@ def text_of(value: Any) -> str:
 
 
 def folded(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    """What two typings of one name share, whatever their case, spacing, accents' encoding or last full stop."""
+    return " ".join(normalize("NFKC", text).split()).casefold().removesuffix(".")
 
 
 def exact(value: Any) -> Fraction | None:

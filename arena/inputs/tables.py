@@ -64,7 +64,8 @@ def read_table(path: Path) -> Table:
             raise BadInput(f"{path}, line {header_line}: two columns are named {name}. Remove or rename one.")
     rows: dict[tuple[str, str, int, str], Row] = {}
     repeated = 0
-    for row in _rows(text, delimiter, header_line, header, path):
+    notes: list[str] = []
+    for row in _respelled(list(_rows(text, delimiter, header_line, header, path, notes)), notes):
         earlier = rows.setdefault(row[1:5], row)
         if earlier[5:] != row[5:]:
             hint = "Remove one of them." if "repeat" in columns else "If they are repeats, add a repeat column."
@@ -80,7 +81,8 @@ def read_table(path: Path) -> Table:
         repeated += earlier is not row
     if not rows:
         raise BadInput(f"{path} has a header but no rows.")
-    notes = [f"{repeated:,} rows of {path.name} only repeat an earlier row, and count once."] if repeated else []
+    if repeated:
+        notes.append(f"Rows of {path.name} that only repeat an earlier row count once: {repeated:,}.")
     return Table(list(rows.values()), "repeat" in columns, notes)
 
 
@@ -112,15 +114,11 @@ def _header(text: str, path: Path) -> tuple[str, int, list[str]]:
     )
 
 
-def _rows(text: str, delimiter: str, header_line: int, header: list[str], path: Path) -> Iterator[Row]:
+def _rows(
+    text: str, delimiter: str, header_line: int, header: list[str], path: Path, notes: list[str]
+) -> Iterator[Row]:
     columns, width = _columns(header), len(header)
     places = [columns.get(name, width) for name in COLUMNS]
-    spellings: dict[tuple[str, str], str] = {}
-
-    @cache
-    def spelled(scope: str, name: str) -> str:
-        return spellings.setdefault((scope, folded(name)), " ".join(name.split()))
-
     repeat_of = cache(_repeat)
     body = io.StringIO("".join(text.split("\n", header_line)[header_line:]))
     records = csv.reader(body, delimiter=delimiter, skipinitialspace=True, strict=True)
