@@ -2,22 +2,16 @@
 
 import json
 import os
-import shlex
 import sys
 from collections import defaultdict
 from dataclasses import astuple
-from statistics import median
 
 import click
 
 from benchmarks import cache, ours, tables
-from benchmarks.process import Failed, Measure
+from benchmarks.process import Failed, Measure, middle
 from benchmarks.rows import rows
 from benchmarks.tables import number
-
-
-def middle(measures):
-    return Measure(median(each.value for each in measures), measures[0].mib and median(each.mib for each in measures))
 
 
 def compare(row, repeat, taken, kept, alone):
@@ -68,7 +62,7 @@ def main(chosen, repeat, scale, alone, rebuild, under):
     The peers and the prepared inputs are kept in $LEDGER_BENCH_CACHE, or else ~/.cache/skill-ledger-benchmarks.
     The Docker rows need an image named in $LEDGER_TEST_IMAGE.
     """
-    ours.UNDER[:] = shlex.split(under)
+    ours.run_under(under)
     if rebuild:
         cache.forget_ours()
     print(f"{tables.machine()}, {tables.peer_versions()}. Median of {repeat}.\n")

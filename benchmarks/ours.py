@@ -1,5 +1,6 @@
 """Our side of each row. A function runs one process in a folder, checks what it did and gives its measure."""
 
+import shlex
 import sys
 import time
 from pathlib import Path
@@ -18,16 +19,21 @@ DEFECT = ("defect", STUDY, "--title", "A check is mistyped", "--shown-by", "Its 
 CORRECT = ("correct", STUDY, "--defect", "D1", "--using", "corrected.toml", "--yes", "--json",
            "--pin", "sh pin.sh", "--pin-file", "pin.sh", "--fails-with", "DEFECT")  # fmt: skip
 
-UNDER = []
-"""A command, such as a profiler, that the timed processes run under."""
+_under = []
+
+
+def run_under(command):
+    """Start every later process through this command, such as a profiler, whose own output is kept apart."""
+    aside, back = ("sh", "-c", 'exec "$@" 3>&1 >&2', "-"), ("sh", "-c", 'exec "$@" >&3', "-")
+    _under[:] = [*aside, *shlex.split(command), *back] if command else []
 
 
 def module(folder, name, *arguments):
-    return measure(folder, *UNDER, sys.executable, "-m", f"benchmarks.{name}", *arguments)
+    return measure(folder, *_under, sys.executable, "-m", f"benchmarks.{name}", *arguments)
 
 
 def installed(folder, *arguments, **options):
-    return measure(folder, *UNDER, LEDGER, *arguments, **options)
+    return measure(folder, *_under, LEDGER, *arguments, **options)
 
 
 def write_skill(folder, arm, edition):

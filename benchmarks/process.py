@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).parents[1]
 KEPT = ("PATH", "TMPDIR", "DOCKER_HOST", "LEDGER_TEST_IMAGE")
@@ -26,6 +27,10 @@ class Measure:
     value: float
     """Seconds, unless the row counts something else."""
     mib: float | None = None
+
+
+def middle(measures):
+    return Measure(median(each.value for each in measures), measures[0].mib and median(each.mib for each in measures))
 
 
 class Failed(Exception):

@@ -100,7 +100,7 @@ def checks(number, corrected=False):
     return texts if number or corrected else [text.replace(RETYPED, MISTYPED) for text in texts]
 
 
-def _stated(edition, number, repeat):
+def stated(edition, number, repeat):
     """The facts that a run gets right. A skill helps."""
     luck = crc32(f"{edition} {number} {repeat}".encode()).to_bytes(4)
     return [fact for fact, byte in zip(task(number).facts, luck, strict=True) if byte < (225 if edition else 150)]
@@ -111,7 +111,7 @@ def means(size, corrected=False):
     passed = dict.fromkeys(ARMS[: size.arms], 0)
     for edition, number, repeat in product(range(size.arms), range(size.tasks), range(size.repeats)):
         asked = "\n".join(checks(number, corrected))
-        passed[ARMS[edition]] += sum(fact in asked for fact in _stated(edition, number, repeat))
+        passed[ARMS[edition]] += sum(fact in asked for fact in stated(edition, number, repeat))
     return {arm: total / len(HEADINGS) / size.tasks / size.repeats for arm, total in passed.items()}
 
 
@@ -135,7 +135,7 @@ class Assistant:
     def _command(self, call, edition, number, repeat, turn):
         size = self._size
         if turn == size.turns - 1:
-            facts = "".join(f"- {fact}\n" for fact in _stated(edition, number, repeat))
+            facts = "".join(f"- {fact}\n" for fact in stated(edition, number, repeat))
             return f"cat > report.md <<'EOF'\n# Sales report\n\n{facts}\n{prose(f'report {call}', 900)}\nEOF"
         if turn == 0 and edition:
             return f"cat {SKILL_PATH}"
