@@ -64,6 +64,7 @@ def text_of(value: Any) -> str:
     return str(value).encode(errors="replace").decode() if isinstance(value, str | int | float) else ""
 
 
+@lru_cache(4096)
 def folded(text: str) -> str:
     """What two typings of one name share, whatever their case, spacing, accents' encoding or last full stop."""
     return " ".join(normalize("NFKC", text).split()).casefold().removesuffix(".")

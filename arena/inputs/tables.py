@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -18,6 +19,8 @@ from ledger.errors import BadInput
 MOST_BYTES = 256 * 2**20
 MOST_ROWS = 2_000_000
 HEADER_WITHIN = 50
+ASIDES = ("#", "```")
+TOTALS = ("total", "totals", "grand total", "sum", "average")
 
 COLUMNS = {
     "task": ("task", "task_id", "task_name", "eval", "eval_id", "eval_name"),
@@ -134,25 +137,21 @@ def _rows(
             task, arm, repeat, check, passed, score = (padded[place].strip() for place in places)
             word = passed.casefold()
             if not (task and arm and check and word in VERDICTS):
-                if not "".join(cells).strip() or _keys(cells) == header or (cells[0][:1] == "#" and not arm):
+                if not "".join(cells).strip() or _keys(cells) == header:
                     continue
-                if (
-                    lacking := "task" * (not task)
-                    or "arm" * (not arm)
-                    or "check" * (not check and _needs(columns, score))
-                ):
-                    raise ValueError(f"it names no {lacking}. Fill it in, or remove the row")
+                if not (arm or check) and cells[0].startswith(ASIDES):
+                    continue
+                if not (arm or check) and folded(cells[0]) in TOTALS:
+                    notes.append(f"Line {line} of {path.name} is a total, and was not counted.")
+                    continue
+                for column, cell in (("task", task), ("arm", arm), ("check", check or score or "check" not in columns)):
+                    if not cell:
+                        raise ValueError(f"it names no {column}. Fill it in, or remove the row")
                 if check:
                     raise ValueError(f"passed is {passed!r}. Write true or false, or leave it empty if not graded")
-            task = spelled("task", task)
+            number = repeat_of(repeat) if "repeat" in columns else 1
             yield Row(
-                line,
-                task,
-                spelled("arm", arm),
-                repeat_of(repeat) if "repeat" in columns else 1,
-                spelled(f"check of {task}", check),
-                VERDICTS[word] if check else None,
-                None if check else _score(score),
+                line, task, arm, number, check, VERDICTS[word] if check else None, None if check else _score(score)
             )
     except csv.Error as error:
         raise BadInput(f"{path}, line {ended + 1}: {error}. Look for a quote that is not closed.") from None
@@ -160,16 +159,32 @@ def _rows(
         raise BadInput(f"{path}, line {line}: {error}.") from None
 
 
-def _needs(columns: dict[str, int], score: str) -> bool:
-    """Whether a row must name a check."""
-    return "check" in columns and not score
+def _respelled(rows: list[Row], notes: list[str]) -> list[Row]:
+    """A name that is typed in several ways takes its commonest spelling."""
+    tasks, arms = _commonest(("", row.task) for row in rows), _commonest(("", row.arm) for row in rows)
+    if tasks or arms:
+        rows = [r._replace(task=tasks.get(("", r.task), r.task), arm=arms.get(("", r.arm), r.arm)) for r in rows]
+    if checks := _commonest((row.task, row.check) for row in rows):
+        rows = [row._replace(check=checks.get((row.task, row.check), row.check)) for row in rows]
+    if changed := [f"{old!r} as {new!r}" for each in (tasks, arms, checks) for (_, old), new in each.items()]:
+        notes.append(
+            f"Other spellings of a name were read as one: {', '.join(changed[:3])}{', ...' * bool(changed[3:])}."
+        )
+    return rows
+
+
+def _commonest(names: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """For each scope and name that has a commoner spelling, that spelling."""
+    best: dict[tuple[str, str], str] = {}
+    chosen = {key: best.setdefault((key[0], folded(key[1])), key[1]) for key, _ in Counter(names).most_common()}
+    return {key: name for key, name in chosen.items() if name != key[1]}
 
 
 def _repeat(text: str) -> int:
-    written = re.fullmatch(r"(?:[a-z]+[ _-]?|#)?(\d{1,9})(?:[.,]00?)?", text.lower())
-    if written is None:
+    number = exact(re.sub(r"^(?:[a-z]+[ _-]?|#)|,00?$", "", text.lower()))
+    if number is None or number < 0 or number.denominator != 1:
         raise ValueError(f"repeat is {text!r}. Write a whole number")
-    return int(written[1])
+    return int(number)
 
 
 def _score(text: str) -> Fraction | None:
