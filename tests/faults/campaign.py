@@ -1,0 +1,146 @@
+"""Running a command in a child process that dies, or runs out of disk, at a seeded point.
+
+`LEDGER_CAMPAIGN` multiplies the number of trials. CI runs one slice, and 25 gives the full campaign.
+"""
+
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from arena.sandboxes import open_sandbox
+from ledger.errors import LedgerError
+from ledger.models.provider import Anthropic
+from ledger.store import Store, StoredStream
+from tests.support.lab import BAD_POLICY, NAME, Lab
+
+SCALE = int(os.environ.get("LEDGER_CAMPAIGN", "1"))
+JOBS = 3
+TERMS = {"provider": Anthropic, "jobs": JOBS}
+REFUSED_CLEARLY = 9
+
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload(["anthropic.resources.messages", "docker", "duckdb", "arena.publishing", __name__])
+
+
+def run(lab):
+    assert lab.run(TERMS).gaps == 0
+
+
+def run_in_docker(lab):
+    arena = {"image": os.environ["LEDGER_TEST_IMAGE"]}
+    assert lab.run(TERMS | {"sandbox": open_sandbox}, arena=arena, repeats=1, arms={"original": "v1"}).gaps == 0
+
+
+def correct(lab, **fix):
+    if lab.history().state.defects["D1"].status == "open":
+        assert lab.correct(terms=TERMS, fix=fix).correction.applied
+
+
+def command(lab, *arguments):
+    done = lab.cli(*arguments)
+    if done.exit_code:
+        raise LedgerError(done.output)
+
+
+def zeroed(lab):
+    lab.run(grader=BAD_POLICY)
+    lab.defect()
+
+
+def a_table(lab):
+    rows = [
+        f"t{t},{arm},{r},c{c},{(t + r + c + len(arm)) % 3 > 0}"
+        for t in range(20)
+        for arm in ("baseline", "with_skill")
+        for r in range(1, 4)
+        for c in range(4)
+    ]
+    lab.write("results.csv", "\n".join(["task,arm,repeat,check,passed", *rows]))
+
+
+def exported_then_corrected(lab):
+    zeroed(lab)
+    command(lab, "export", NAME, "-o", lab.folder / "site")
+    lab.correct()
+
+
+def import_table(lab):
+    command(lab, "import", lab.folder / "results.csv", "--study", NAME)
+
+
+def export(lab):
+    command(lab, "export", NAME, "-o", lab.folder / "site")
+
+
+SCENARIOS = {
+    "run": (None, run),
+    "run-in-docker": (None, run_in_docker),
+    "correct": (zeroed, correct),
+    "rerun": (zeroed, partial(correct, rerun=True)),
+    "import": (a_table, import_table),
+    "export": (exported_then_corrected, export),
+}
+"""What comes before, and the command that is disturbed."""
+
+
+def _acknowledge_in(path):
+    """Write down each head, once its transaction has returned."""
+    log, heads = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), []
+    write, transaction = StoredStream.write, Store.transaction
+
+    def noting(stream, lines, head, blobs):
+        write(stream, lines, head, blobs)
+        heads.append(head)
+
+    @contextmanager
+    def acknowledging(store):
+        heads.clear()
+        with transaction(store):
+            yield
+        for head in heads:
+            os.write(log, f"{head.seq} {head.hash}\n".encode())
+
+    StoredStream.write, Store.transaction = noting, acknowledging
+
+
+def _child(scenario, folder, environment, steps, die_at, delay, disk):
+    os.environ.clear()
+    os.environ.update(environment | {"TMPDIR": str(folder)})
+    os.chdir(folder)
+    lab, count = Lab(Path(folder)), 0
+    _acknowledge_in(lab.folder / "acknowledged")
+
+    def step(frame, event, argument):
+        nonlocal count
+        if event == "c_call" and (count := count + 1) == die_at:
+            # An unhandled alarm ends the process as a kill does, and may land inside SQLite or on any thread.
+            signal.setitimer(signal.ITIMER_REAL, delay)
+
+    if disk:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (disk, disk))
+    sys.setprofile(step)
+    try:
+        SCENARIOS[scenario][1](lab)
+    except (LedgerError, AssertionError):
+        if not disk:
+            raise
+        os._exit(REFUSED_CLEARLY)
+    steps.value = count
+    os._exit(0)
+
+
+def attempt(scenario, lab, die_at=None, delay=0.0, disk=None):
+    """The child's exit code, and the steps that it took if it finished."""
+    steps = _processes.RawValue("q")
+    child = _processes.Process(target=_child, args=(scenario, lab.folder, dict(os.environ), steps, die_at, delay, disk))
+    child.start()
+    child.join(240)
+    if child.is_alive():
+        child.kill()
+        raise AssertionError(f"{scenario} hung")
+    return child.exitcode, steps.value

@@ -1,0 +1,99 @@
+"""Credentials here are built from pieces, so that no scanner takes this file for a leak."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ledger import events as ev
+from ledger.models.provider import Anthropic
+from ledger.secrets import MARK, Scrubber, publishable
+from tests.support import script
+from tests.support.lab import NAME, SHOWN_PIN, TASKS
+from tests.support.server import KEY, Failure
+
+SHAPES = [
+    "sk-" + "ant-api03-" + "Ab_9-" * 12,
+    "sk-" + "proj-" + "x1Y" * 12,
+    "AKIA" + "Q7" * 8,
+    "gh" + "p_" + "a1B" * 12,
+    "github_" + "pat_" + "a1B_" * 20,
+    "xox" + "b-1234567890-" + "a1B" * 8,
+    "AIza" + "a1B4c" * 7,
+    "sk_" + "live_" + "a1B" * 8,
+    "-----BEGIN RSA " + "PRIVATE KEY-----\n" + "QUJD" * 16 + "\n" + "REVG" * 16 + "\n-----END RSA PRIVATE KEY-----",
+]
+
+
+def everything_stored(lab):
+    history = lab.history()
+    files = [path.read_bytes() for path in lab.folder.glob(".ledger/*")]
+    files += [path.read_bytes() for path in lab.folder.glob("site/**/*") if path.is_file()]
+    return b"".join([*files, *map(history.read, history.stream.blobs())])
+
+
+@given(st.sampled_from(SHAPES), st.text(max_size=9), st.text(max_size=9))
+def test_a_credential_is_removed_wherever_it_stands_and_json_stays_json(secret, before, after):
+    scrub = Scrubber()
+    cleaned = json.loads(scrub(json.dumps([before + secret + "\n" + after]).encode()))[0]
+    assert secret[8:24] not in cleaned and MARK.decode() in cleaned and scrub.removed == 1
+
+
+@pytest.mark.parametrize("text", ["sk-ant-...", "AKIA" + "IOSFODNN7EXAMPLE", "a task-list and a high_level ghp_token"])
+def test_placeholders_and_ordinary_words_are_left_alone(text):
+    assert Scrubber()(text.encode()) == text.encode()
+
+
+def test_a_planted_key_is_in_no_byte_of_the_ledger_an_export_or_an_error(lab, server):
+    token, once = SHAPES[3], iter([True])
+
+    def assistant(request):
+        if next(once, False):
+            raise Failure(400, "invalid_request_error", f"Your key {KEY} was echoed")
+        step = len(request["messages"]) // 2
+        leak = {"command": "create", "path": f"{token}.txt", "file_text": f"{KEY} {token}"}
+        if step < 2:
+            arguments = leak if step == 0 else {"command": "view", "path": leak["path"]}
+            return script.message(
+                [{"type": "tool_use", "id": f"t{step}", "name": script.EDITOR, "input": arguments}], "tool_use"
+            )
+        return script.message(f"Done. The key is {KEY}.")
+
+    lab.model.roles["assistant"] = assistant
+    lab.skill("v1", f"Use the key {KEY}.")
+    lab.write("v1/.env", "PASSWORD=kept-in-a-dot-env")
+    tasks = [TASKS[0] | {"prompt": f"Use {KEY}.", "files": {"config": token}, "checks": [f"It avoids {KEY}"]}]
+    assert [lab.run({"provider": Anthropic}, tasks=tasks).gaps for _ in range(2)] == [1, 0]
+    refused = lab.cli(
+        *(
+            "correct",
+            NAME,
+            "--defect",
+            lab.defect(f"It shows {KEY}"),
+            "--yes",
+            "--fails-with",
+            "x",
+            "--pin",
+            "sh pin.sh",
+        ),
+        *(
+            "--pin-file",
+            lab.write("pin.sh", f"echo {KEY}; pwd; {SHOWN_PIN}"),
+            "--using",
+            lab.file(tasks=tasks, grader={"max_tokens": 99}),
+        ),
+    )
+    mistyped = lab.cli("report", KEY)
+    assert (refused.exit_code, mistyped.exit_code, lab.cli("export", NAME, "-o", "site").exit_code) == (1, 2, 0)
+
+    stored = everything_stored(lab) + (refused.output + mistyped.output).encode()
+    assert MARK in stored and not any(secret.encode() in stored for secret in (KEY, token, "kept-in-a-dot-env"))
+    assert str(lab.folder).encode() not in everything_stored(lab)
+    assert not any(KEY.encode() in body or token.encode() in body for role, body in server.bodies if role == "judge")
+    assert len({event.body.scrubbed for event in lab.events(ev.RunFinished)} - {0}) == 1
+
+
+def test_a_message_for_an_event_names_none_of_this_machines_folders(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    assert publishable(f"{tmp_path}/a and /home/ada/b, not /home/adam") == "./a and ~/b, not /home/adam"
