@@ -10,10 +10,12 @@ from ledger.errors import BadInput
 from ledger.events import AnyBody, Event
 from ledger.history import History
 from ledger.store import FILE, Store
-from projections import audit, report, runs
+from projections.audit import Audit, audit
 from projections.export.folder import ExportStream, Folder, is_export, within_limits
 from projections.figures import Results, Value
 from projections.lookup import find
+from projections.report import Report, report
+from projections.runs import RunView, captured_file, run_view
 
 
 class Study:
@@ -25,21 +27,21 @@ class Study:
     def figures(self) -> dict[str, Value]:
         return Results(self._history.state).figures
 
-    def report(self) -> report.Report:
-        return report.report(self._history)
+    def report(self) -> Report:
+        return report(self._history)
 
-    def audit(self, figure: str) -> audit.Audit:
-        return audit.audit(self._history, figure)
+    def audit(self, figure: str) -> Audit:
+        return audit(self._history, figure)
 
     def runs(self) -> list[str]:
         arms = Results(self._history.state).scores.arms.values()
         return [run.id for arm in arms for cell in arm.cells.values() for run in cell.runs]
 
-    def run(self, run: str) -> runs.RunView:
-        return runs.run_view(self._history, find("run", run, self._history.state.runs))
+    def run(self, run: str) -> RunView:
+        return run_view(self._history, find("run", run, self._history.state.runs))
 
     def file(self, run: str, path: str) -> bytes:
-        return runs.captured_file(self._history, find("run", run, self._history.state.runs), path)
+        return captured_file(self._history, find("run", run, self._history.state.runs), path)
 
     def events(self) -> Iterator[Event[AnyBody]]:
         return (event for event, _ in self._history.events())
