@@ -35,6 +35,7 @@ class Signature(Struct, frozen=True):
 class ExportChecked(Struct, frozen=True):
     draft: bool
     files: int
+    """How many are just as the events give them."""
     figures: int
     uncompared: list[str]
     """Files that another renderer wrote differently. Their figures were checked, and their other text was not."""

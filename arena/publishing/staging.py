@@ -57,7 +57,7 @@ class Staging:
             moves = [(path, self._old / path.name) for path in sorted(old, key=lambda path: path.name == MANIFEST)]
             new = sorted(self.root.iterdir(), key=lambda path: path.name != MANIFEST)
             moves += [(path, self.target / path.name) for path in new]
-        with ExitStack() as undo:
+        with _explained(self.target), ExitStack() as undo:
             for source, destination in moves:
                 source.rename(destination)
                 undo.callback(destination.rename, source)
@@ -68,7 +68,7 @@ class Staging:
 @contextmanager
 def staged(folder: Path, about: Manifest) -> Iterator[Staging]:
     """Write, `seal`, then enter `placed`. Anything not placed is removed."""
-    try:
+    with _explained(folder):
         target = Path(os.path.realpath(folder))
         _check_replaceable(target, about)
         # A rename can't cross file systems, so a mounted folder is staged from inside.
@@ -77,6 +77,12 @@ def staged(folder: Path, about: Manifest) -> Iterator[Staging]:
         work.mkdir(parents=True, exist_ok=True)
         with _claimed(work, folder):
             yield Staging(target, work, about)
+
+
+@contextmanager
+def _explained(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise BadInput(
             f"{folder} can't be written: {error.strerror}. Check its free space and permissions, then export again."

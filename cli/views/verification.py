@@ -57,7 +57,7 @@ def _show_passed(result: Verification) -> None:
 
 
 def _show_checked(export: ExportChecked) -> None:
-    say(f"  {export.figures:,} figures recomputed, {export.files - len(export.uncompared):,} files match")
+    say(f"  {export.figures:,} figures recomputed, {export.files:,} files match")
     if export.draft:
         say("  A draft: no publication was recorded for it.", "yellow")
     if export.signature is None:
@@ -72,7 +72,7 @@ def _show_uncompared(paths: list[str]) -> None:
     more = f" and {len(paths) - MOST_FILES:,} more" * (len(paths) > MOST_FILES)
     paragraph(
         f"Not compared: {', '.join(paths[:MOST_FILES])}{more}. The export says that another version of the renderer "
-        "wrote them, and they differ from this version's. Their marked figures are right, but their other text could "
+        "wrote it, and this one renders these differently. Their marked figures are right, but their other text could "
         "say anything. For pages that you can trust, `ledger import` the export and export it again.",
         "yellow",
         err=True,

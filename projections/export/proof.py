@@ -49,8 +49,9 @@ def prove(folder: Folder) -> tuple[History, Verified, ExportChecked]:
         uncompared = _compare(folder, sheet, listed.files.keys() - stored)
     except _MALFORMED as error:
         raise Damaged(f"A file or blob is not in the form that an export has: {error!r:.300}.") from None
+    matching = len(folder.sizes.keys() - set(uncompared))
     verified = Verified(state.name, history.head, len(blobs), len(state.redactions), len(state.publications))
-    return history, verified, ExportChecked(listed.draft, len(folder.sizes), len(sheet.results.figures), uncompared)
+    return history, verified, ExportChecked(listed.draft, matching, len(sheet.results.figures), uncompared)
 
 
 def _check_listing(folder: Folder) -> None:
@@ -64,12 +65,14 @@ def _check_listing(folder: Folder) -> None:
 
 
 def _compare(folder: Folder, sheet: Sheet, paths: set[str]) -> list[str]:
-    """Render the study again. Gives the files that differ because another renderer wrote them."""
+    """Render the study again. Gives the files that differ, or are absent, because another renderer was used."""
     files, same_renderer = folder.manifest.files, folder.manifest.renderer == renderer()
+    absent = []
     for path, data in rendered(sheet):
         if path not in files:
             if same_renderer or path in ALWAYS_THERE:
                 raise Damaged(f"{path} is missing.")
+            absent.append(path)
         elif digest(data) == files[path] or (
             path.endswith(".parquet") and marks.same_rows(path, data, folder.read(path))
         ):
@@ -82,7 +85,7 @@ def _compare(folder: Folder, sheet: Sheet, paths: set[str]) -> list[str]:
         if path == FIGURES:
             marks.check_figures(sheet, folder.read(path))
         marks.check_marks(sheet, path, folder.read(path))
-    return sorted(paths)
+    return sorted([*paths, *absent])
 
 
 def extends(newer: History, older: History) -> bool:

@@ -177,7 +177,7 @@ class Sheet:
     def headline(self, verdict: Verdict) -> str:
         arm, against, tasks = verdict.arm, verdict.against, counted(len(self.tasks), "task")
         return {
-            "kept": f"{arm} keeps the quality of {against}",
+            "kept": f"{arm} keeps the quality of {against}" + ", and scored higher" * ((verdict.difference or 0) > 0),
             "lost": f"{arm} falls short of {against} on {len(verdict.lost_tasks):,} of {tasks}",
             "incomplete": f"No answer yet for {arm} against {against}",
             "suspect": f"No answer for {arm} against {against} while an alarm is open",
