@@ -7,7 +7,6 @@ from typing import TypeVar
 from ledger.events import run_id
 from ledger.standing import CONTROL
 from projections.export import addresses, atif, data, grid, junit, method, plots, run_page
-from projections.export.claims import claims
 from projections.export.fixes import altered
 from projections.export.sheet import Sheet
 from projections.export.templating import render, stylesheet
@@ -28,7 +27,7 @@ def rendered(sheet: Sheet) -> Files:
         "method": list(method.method(sheet)),
         "limits": list(method.limits(sheet)),
         "others": method.other_studies(sheet),
-        "claims": sorted(claims(sheet), key=lambda pair: pair[0].run is not None),
+        "claims": sorted(sheet.report.claims, key=lambda claim: (claim.status != "disagrees", claim.run is not None)),
         "citation": render("citation.bib", sheet=sheet).decode(),
         "suites": junit.suites(sheet),
         "tables": data.EXPORTED,

@@ -109,8 +109,15 @@ def test_no_csv_cell_is_a_formula_and_parquet_keeps_the_text_exact(hostile):
     assert (HOSTILE,) in duckdb.sql(f"SELECT text FROM '{hostile}/tables/checks.parquet'").fetchall()
 
 
-def test_the_marks_survive_hostile_names(hostile, tmp_path):
-    site = shutil.copytree(hostile, tmp_path / "copy")
+def test_an_imported_arms_name_stays_text_and_its_figures_can_still_be_found(lab):
+    arm, site = '=a|<script>{x}_% "]', lab.folder / "site"
+    with (lab.folder / "results.csv").open("w", newline="") as table:
+        rows = [(task, name, 1, "works", "true") for task in ("one", "two") for name in ("baseline", arm)]
+        csv.writer(table).writerows([("task", "arm", "repeat", "check", "passed"), *rows])
+    assert lab.cli("import", "results.csv", "--study", NAME, "--role", f"{arm}=original").exit_code == 0
+    export(lab.store, NAME, site)
+    for page in Page((site / "index.html").read_text()), Page(MarkdownIt().render((site / "report.md").read_text())):
+        assert arm in page.text and "not graded blind here" in page.text and "script" not in page.tags
     for path in ("index.html", "report.md", "results.tex", "junit.xml", "plots/tasks.svg", "figures.json"):
         (site / path).write_bytes((site / path).read_bytes() + b"\n")
     reseal(site, renderer="other")

@@ -10,6 +10,8 @@ from arena.publishing import publish
 from arena.publishing.adoption import import_export
 from arena.publishing.checking import verify_export
 from arena.publishing.publish import export
+from arena.sandboxes.box import Output
+from arena.sandboxes.scratch import ScratchBox
 from ledger import events as ev
 from ledger.blobs import unpack
 from ledger.errors import BadInput, Damaged, Refused
@@ -158,8 +160,9 @@ def test_replays_refusals_defects_and_earlier_candidates_are_disclosed_in_order(
     assert 'failures="3"' in (out / "junit.xml").read_text()
 
 
-def test_the_method_says_who_scored_and_whether_people_agree(lab):
+def test_the_method_says_who_scored_and_whether_people_agree(lab, monkeypatch):
     out = lab.folder / "site"
+    monkeypatch.setattr(ScratchBox, "run", lambda *given: Output(0, b"fine"))
     lab.run(repeats=1, tasks=[TASKS[0] | {"checks": ['alpha.txt says "hello"', {"text": "True", "run": "true"}]}])
     export(lab.store, NAME, out)
     report = (out / "report.md").read_text()
@@ -173,7 +176,7 @@ def test_the_method_says_who_scored_and_whether_people_agree(lab):
 
 def test_written_tasks_are_said_to_test_only_what_the_skill_claims(lab):
     lab.run(repeats=1, tasks=None, writer={"tasks": 1})
-    export(lab.store, NAME, lab.folder / "site")
+    export(lab.store, NAME, lab.folder / "site", draft=True)
     assert "test only what the skill claims" in (lab.folder / "site/index.html").read_text()
 
 
