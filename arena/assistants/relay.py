@@ -9,6 +9,7 @@ from importlib.resources import files
 from shlex import join, quote
 
 from arena.sandboxes.box import Box
+from arena.sandboxes.shell import wait_for_start
 
 LARGEST_REQUEST = 33 * 2**20
 
@@ -33,6 +34,7 @@ class Relay:
     def __init__(self, box: Box, program: Sequence[str], environment: Mapping[str, str]) -> None:
         self._box = box
         self.seconds = 0.0
+        wait_for_start(box)
         script = files(__package__).joinpath("relay.pl").read_text(encoding="utf-8")
         settings = [f"{name}={value}" for name, value in environment.items()]
         line = join(["env", *settings, "perl", "-e", script, *program])

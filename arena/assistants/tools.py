@@ -5,6 +5,7 @@ import time
 from arena.assistants.editor import edit
 from arena.assistants.installing import signs_of
 from arena.sandboxes.box import Box, FileProblem
+from arena.sandboxes.shell import wait_for_start
 from ledger.contents import Json
 from ledger.plan import Arena
 
@@ -26,6 +27,7 @@ class Tools:
         arguments = call["input"] if isinstance(call.get("input"), dict) else {}
         about_skill = "skill" in str(arguments.get("command", "")).lower() + str(arguments.get("path", "")).lower()
         limit = self._arena.output_bytes + self._skill_room * about_skill
+        wait_for_start(self._box)
         began = time.monotonic()
         if call.get("name") == "bash":
             text, failed = self._bash(arguments, min(self._arena.command_seconds, seconds_left), limit)

@@ -73,7 +73,7 @@ class Bubblewrap:
                 process = self._start(theirs)
             with process, memory_watched(process.pid, self.arena.memory_mb << 20):
                 try:
-                    yield ShellBox(_Pipes(ours, process))
+                    yield ShellBox(lambda: _Pipes(ours, process))
                 finally:
                     process.kill()  # Process 1 dies with it, and takes the rest along.
 

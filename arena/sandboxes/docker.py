@@ -3,7 +3,8 @@
 import select
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from ledger.models.replies import Setback
 from ledger.plan import Arena
 
 LABEL = "skill-ledger.owner"
+AT_ONCE = 16
+"""Containers being started or removed. One queue for both, so that removals can't pile up."""
 
 
 class Docker:
@@ -25,6 +28,7 @@ class Docker:
 
     def __init__(self, arena: Arena, owner: str, claude_code: Path | None = None) -> None:
         self._owner, self._client = owner, connect()
+        self._background = ThreadPoolExecutor(AT_ONCE, "container")
         try:
             self._cpus = self._client.info()["NCPU"]
             image = find_image(self._client, arena)
@@ -36,6 +40,7 @@ class Docker:
             raise BadInput(f"The Docker engine failed: {error}") from None
 
     def close(self) -> None:
+        self._background.shutdown()
         self._client.close()
 
     def _remove(self, container: str) -> None:
@@ -77,24 +82,34 @@ class Docker:
         )
         return str(created["Id"])
 
-    @contextmanager
-    def box(self) -> Iterator[Box]:
-        container, channel = None, None
-        try:
+    def _start(self) -> tuple[str, "_Attached"]:
+        with ExitStack() as undo:
             try:
                 container = self._create()
+                undo.callback(self._remove, container)
                 streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
                 channel = _Attached(self._client.api.attach_socket(container, streams))
+                undo.callback(channel.close)
                 self._client.api.start(container)
             except ENGINE_ERRORS as error:
                 cause = getattr(error, "explanation", None) or type(error).__name__
                 raise Setback(f"The container did not start: {cause}", "engine") from None
-            yield ShellBox(channel)
+            undo.pop_all()
+        return container, channel
+
+    def _end(self, container: str, channel: "_Attached") -> None:
+        self._remove(container)
+        channel.close()
+
+    @contextmanager
+    def box(self) -> Iterator[Box]:
+        """The container starts while the model writes its first reply, and is removed while the next run begins."""
+        starting = self._background.submit(self._start)
+        try:
+            yield ShellBox(lambda: starting.result()[1])
         finally:
-            if channel:
-                channel.close()
-            if container:
-                self._remove(container)
+            if not starting.exception():
+                self._background.submit(self._end, *starting.result())
 
 
 class _Attached:
@@ -132,7 +147,7 @@ class _Attached:
         return stream, data
 
     def close(self) -> None:
-        with suppress(OSError, ValueError):
+        with suppress(OSError, ValueError, AttributeError):  # The SDK keeps the response there only if it can.
             self._attached._response.close()
         self._attached.close()
         self._socket.close()

@@ -7,13 +7,13 @@ import io
 import secrets
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from shlex import quote
 from typing import IO, Any, Protocol
 
-from arena.sandboxes.box import DEEPEST, WORKSPACE, FileProblem, Output
+from arena.sandboxes.box import DEEPEST, WORKSPACE, Box, FileProblem, Output
 from arena.trees import write_tar
 from ledger.blobs import ReadBlob
 from ledger.contents import Tree
@@ -69,8 +69,11 @@ class _Feed:
 
 
 class ShellBox:
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
+    """It waits for its connection, and lays out its files, only when something needs them."""
+
+    def __init__(self, connect: Callable[[], Channel]) -> None:
+        self._connect = connect
+        self._unlaid: list[tuple[str, Tree, ReadBlob]] = []
         self._feeds = {SHELL: _Feed(), CONTROL: _Feed()}
         self._feeds[SHELL].limit = CHUNK
         token = secrets.token_hex(12)
@@ -78,7 +81,20 @@ class ShellBox:
         # In two halves, so that a shell that traces its commands doesn't print the marker early.
         self._mark = f"builtin printf '%s%s%d\\n' {token[:12]} {token[12:]} $?"
         self._has_shell = False
-        self._send(files(__package__).joinpath("supervisor.bash").read_bytes())
+        self._connected: Channel | None = None
+
+    @property
+    def _channel(self) -> Channel:
+        if self._connected is None:
+            self._connected = self._connect()
+            self._connected.send(files(__package__).joinpath("supervisor.bash").read_bytes())
+        return self._connected
+
+    def get_ready(self) -> None:
+        if self._connected is None:
+            self._supervise(":")
+        while self._unlaid:
+            self._lay_out(*self._unlaid.pop(0))
 
     def _send(self, data: bytes) -> None:
         try:
@@ -112,8 +128,10 @@ class ShellBox:
         return self._reply()
 
     def put(self, folder: str, tree: Tree, read: ReadBlob) -> None:
-        if not tree.entries:
-            return
+        if tree.entries:
+            self._unlaid.append((folder, tree, read))
+
+    def _lay_out(self, folder: str, tree: Tree, read: ReadBlob) -> None:
         with tempfile.SpooledTemporaryFile(16 * CHUNK) as tar:
             write_tar(tree, read, tar)
             unpack = f"mkdir -p {quote(folder)} && tar -xf - -C {quote(folder)}; s=$?; cat >/dev/null; exit $s"
@@ -133,6 +151,7 @@ class ShellBox:
         return self._in_shell(f"builtin eval {quote(command)} </dev/null >&9 2>&9 8>&- 9>&-", seconds, limit)
 
     def _in_shell(self, line: str, seconds: float, limit: int) -> Output:
+        self.get_ready()
         feed = self._feeds[SHELL]
         feed.limit = limit
         start = "kill -CONT $shell; " if self._has_shell else "new_shell; "
@@ -171,6 +190,7 @@ class ShellBox:
         return printed
 
     def restart(self) -> None:
+        self.get_ready()
         self._stop()
         self._feeds[SHELL].dropped = 0
 
@@ -228,6 +248,12 @@ class ShellBox:
         if reply[1]:
             raise Setback(f"The workspace could not be captured: tar exited with {reply[1]}.", "engine")
         yield reply[0]
+
+
+def wait_for_start(box: Box) -> None:
+    """Called before the assistant's clock runs, since a box's start is none of its time."""
+    if isinstance(box, ShellBox):
+        box.get_ready()
 
 
 class _Reader(io.RawIOBase):

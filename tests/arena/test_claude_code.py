@@ -47,7 +47,7 @@ def run(lab, server):
             repeats=1,
             arms={"baseline": False, "original": "v1"},
             tasks=[task],
-            arena=need_bubblewrap(),
+            arena=need_bubblewrap() | {"disk_mb": 16},
             assistant={"harness": "claude-code"} | assistant,
         )
 
@@ -114,6 +114,7 @@ def test_a_transcript_holds_each_message_once_and_an_unused_skill_is_not_loaded(
     [
         ("RUN true\nRUN true", {"max_turns": 2}, "turns"),
         ("RUN tail -f /dev/null", {"max_seconds": 8}, "time"),
+        ("RUN for f in f ~/f /tmp/f; do head -c 20M /dev/zero > $f; done\nRUN echo more", {}, "answered"),
         ("RUN kill -9 -1", {}, "stopped"),
         ("RUN kill -9 $PPID", {}, "stopped"),
         ("RUN pkill -9 -x relay; sleep 5", {}, "stopped"),

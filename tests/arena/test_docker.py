@@ -3,7 +3,7 @@
 import socket
 import struct
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 
 import docker
 import pytest
@@ -40,6 +40,7 @@ def test_a_container_has_a_network_only_when_asked_and_never_a_folder_of_the_hos
 def test_a_killed_runs_containers_are_removed_and_a_live_studys_are_untouched(api, image):
     killed, live, arena = uuid.uuid4().hex, uuid.uuid4().hex, Arena("docker", image)
     with closing(Docker(arena, killed)) as before, closing(Docker(arena, live)) as other, other.box() as box:
+        box.restart()
         before._create()
         api.start(before._create())
         assert len(owned(api, killed)) == 2
@@ -53,8 +54,9 @@ def test_a_container_that_is_lost_leaves_a_gap_and_never_a_zero(api, image, lab)
     owner = uuid.uuid4().hex
 
     def lose_it(request):
-        for container in api.containers(filters={"label": f"{LABEL}={owner}"}):
-            api.kill(container["Id"])
+        for container in owned(api, owner) if len(request["messages"]) > 1 else ():
+            with suppress(docker.errors.APIError):
+                api.kill(container)
         return script.assistant(request)
 
     lab.model.roles["assistant"] = lose_it
@@ -69,8 +71,8 @@ def test_a_container_that_never_starts_is_the_engines_fault(api, image):
     owner = uuid.uuid4().hex
     with closing(Docker(Arena("docker", image), owner)) as sandbox:
         sandbox._image = "absent:latest"
-        with pytest.raises(Setback, match="did not start") as raised, sandbox.box():
-            pass
+        with pytest.raises(Setback, match="did not start") as raised, sandbox.box() as box:
+            box.restart()
         assert raised.value.fault == "engine"
     assert owned(api, owner) == []
 
