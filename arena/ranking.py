@@ -1,4 +1,4 @@
-"""`ledger leaderboard`: which studies it covers, and publishing it with the export of each."""
+"""`ledger leaderboard`: which studies it covers, publishing it with the export of each, and checking that."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,14 +6,15 @@ from pathlib import Path
 from arena.publishing.publish import export
 from arena.publishing.staging import staged
 from ledger.blobs import digest
-from ledger.errors import BadInput
+from ledger.errors import BadInput, Damaged
 from ledger.history import History
 from ledger.store import Store
 from projections.export.folder import Folder
-from projections.export.leaderboard import LEADERBOARD, rendered, study_folder
+from projections.export.leaderboard import DATA, LEADERBOARD, prove_leaderboard, rendered, study_folder
 from projections.export.manifest import MANIFEST, Manifest, renderer
 from projections.figures import Results
 from projections.leaderboard import Leaderboard, Measure, has_candidates, leaderboard
+from projections.verify import Verification
 
 
 def _names(store: Store, studies: Sequence[str]) -> list[str]:
@@ -21,7 +22,7 @@ def _names(store: Store, studies: Sequence[str]) -> list[str]:
 
 
 def ranked(store: Store, studies: Sequence[str], by: Measure) -> Leaderboard:
-    return leaderboard((History(store.stream(name)) for name in _names(store, studies)), by)
+    return leaderboard((History(store.stream(name)) for name in _names(store, studies)), by, len(store.names()))
 
 
 def export_leaderboard(store: Store, studies: Sequence[str], by: Measure, folder: Path, draft: bool) -> Leaderboard:
@@ -40,10 +41,22 @@ def export_leaderboard(store: Store, studies: Sequence[str], by: Measure, folder
             written = Folder(staging.root / place)
             files = written.manifest.files | {MANIFEST: digest(written.read(MANIFEST))}
             staging.files |= {f"{place}/{path}": blob for path, blob in files.items()}
-        board = leaderboard((History(store.stream(name), head.seq) for name, head in heads.items()), by)
-        omitted = len(store.names()) - len(heads)
-        for path, data in rendered(board, [name for name in drafts if drafts[name]], omitted):
+        exported = (History(store.stream(name), head.seq) for name, head in heads.items())
+        board = leaderboard(exported, by, len(store.names()))
+        for path, data in rendered(board, [name for name in drafts if drafts[name]]):
             staging.write(path, data)
         staging.seal()
         with staging.placed():
             return board
+
+
+def verify_leaderboard(path: Path) -> Verification:
+    if not (path / DATA).exists():
+        raise BadInput(f"{path} is not a leaderboard. Give the folder that `ledger leaderboard -o` wrote.")
+    try:
+        studies, checked = prove_leaderboard(Folder(path))
+    except OSError as error:
+        raise BadInput(f"The leaderboard in {path} can't be read: {error}. Check its permissions.") from None
+    except Damaged as damage:
+        return Verification(False, [], [f"{path}: {damage}"])
+    return Verification(True, studies, [], checked)

@@ -102,6 +102,8 @@ class Leaderboard(Struct, frozen=True):
     heads: dict[str, Head]
     """Of each study that has a row."""
     without_candidates: list[str]
+    other_studies: int
+    """How many of the ledger's studies have no row."""
 
 
 def has_candidates(results: Results) -> bool:
@@ -112,8 +114,8 @@ def _candidates(results: Results) -> list[Verdict]:
     return [verdict for name, verdict in results.verdicts.items() if results.state.arms[name].role == "candidate"]
 
 
-def leaderboard(histories: Iterable[History], by: Measure) -> Leaderboard:
-    """Holds one study in memory at a time."""
+def leaderboard(histories: Iterable[History], by: Measure, in_ledger: int) -> Leaderboard:
+    """Holds one study in memory at a time. `in_ledger` counts all of the ledger's studies."""
     groups: dict[Conditions, list[tuple[Fraction | None, Row]]] = defaultdict(list)
     heads, without = {}, []
     for history in histories:
@@ -133,7 +135,7 @@ def leaderboard(histories: Iterable[History], by: Measure) -> Leaderboard:
         for conditions, entries in groups.items()
     ]
     rankings.sort(key=lambda ranking: (ranking.skill.casefold(), ranking.skill, ranking.scripted))
-    return Leaderboard(by, rankings, heads, without)
+    return Leaderboard(by, rankings, heads, without, in_ledger - len(heads))
 
 
 def _model(state: State, arm: Arm) -> str | None:

@@ -8,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from grader.readers.reading import Unreadable
 
-MOST_PARTS, MOST_MIB, MOST_TAGS = 10_000, 128, 2_000_000
+MOST_PARTS, MOST_MIB, MOST_TAGS, MOST_ROWS = 10_000, 128, 2_000_000, 2**20
 
 
 def unpacked(data: bytes) -> BytesIO:
@@ -28,8 +28,9 @@ def unpacked(data: bytes) -> BytesIO:
             if name.endswith((".xml", ".rels")):
                 if b"<!ENTITY" in part.replace(b"\0", b""):
                     raise Unreadable("it declares XML entities")
-                # Sheets are streamed, under a limit of their own. Every other part is held whole.
-                tags += 0 if name.startswith("xl/worksheets/") else part.count(b"<")
+                # A sheet is held a row at a time, and every other part whole.
+                held = part.split(b"row>", MOST_ROWS) if name.startswith("xl/worksheets/") else [part]
+                tags += max(piece.count(b"<") for piece in held)
             target.writestr(name, part)
     if tags > MOST_TAGS:
         raise Unreadable(f"it has more than {MOST_TAGS:,} XML tags")

@@ -4,21 +4,65 @@ from collections.abc import Collection, Iterator
 
 import msgspec
 
+from ledger.errors import Damaged
+from ledger.history import History
 from projections.export import addresses
 from projections.export.escaping import slug
+from projections.export.folder import Folder
+from projections.export.manifest import MANIFEST, renderer
+from projections.export.proof import prove
 from projections.export.templating import render, stylesheet
-from projections.leaderboard import Leaderboard, saving
+from projections.leaderboard import Leaderboard, leaderboard, saving
+from projections.verify import ExportChecked, Verified
 
 LEADERBOARD = "skill-ledger leaderboard"
+DATA = "leaderboard.json"
 
 
 def study_folder(study: str) -> str:
     return f"studies/{slug(study)}"
 
 
-def rendered(board: Leaderboard, drafts: Collection[str], omitted: int) -> Iterator[tuple[str, bytes]]:
-    """`omitted` counts the ledger's studies that are not on the board."""
-    yield "leaderboard.json", msgspec.json.format(msgspec.json.encode(board)) + b"\n"
+def rendered(board: Leaderboard, drafts: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    yield DATA, msgspec.json.format(msgspec.json.encode(board)) + b"\n"
     yield "style.css", stylesheet()
     links = {"folder": study_folder, "addresses": addresses}
-    yield "index.html", render("leaderboard.html", board=board, drafts=drafts, omitted=omitted, saving=saving, **links)
+    yield "index.html", render("leaderboard.html", board=board, drafts=drafts, saving=saving, **links)
+
+
+def prove_leaderboard(folder: Folder) -> tuple[list[Verified], ExportChecked]:
+    """Prove each study's export, rank them again and render the page again. Raises `Damaged`."""
+    try:
+        stated = msgspec.json.decode(folder.read(DATA), type=Leaderboard)
+    except (ValueError, RecursionError) as error:
+        raise Damaged(f"{DATA} is damaged: {error}.") from None
+    studies, drafts, uncompared, figures = [], [], [], []
+    own = {*folder.sizes, *folder.irregular} - {MANIFEST}
+
+    def proven(name: str) -> History:
+        place = study_folder(name)
+        folder.read(f"{place}/{MANIFEST}")  # It is only found if no folder on the way is a link.
+        try:
+            history, verified, checked = prove(inner := Folder(folder.root / place, ()))
+        except Damaged as damage:
+            raise Damaged(f"{place}: {damage}") from None
+        own.difference_update(f"{place}/{path}" for path in inner.sizes)
+        studies.append(verified)
+        drafts.extend([name] * checked.draft)
+        uncompared.extend(f"{place}/{path}" for path in checked.uncompared)
+        figures.append(checked.figures)
+        history.name = name  # The publisher's ledger may know an imported study by a name of its own.
+        return history
+
+    board = leaderboard(map(proven, stated.heads), stated.by, len(stated.heads) + stated.other_studies)
+    if board != stated:
+        raise Damaged(f"{DATA} does not say what the studies' events say.")
+    for path, data in rendered(board, drafts):
+        own.discard(path)
+        if folder.read(path) != data:
+            if folder.manifest.renderer == renderer():
+                raise Damaged(f"{path} does not say what the studies' events say.")
+            raise Damaged(f"{DATA} is right, but {path} can only be checked by release {folder.manifest.renderer}.")
+    if own:
+        raise Damaged(f"{min(own)} is no part of the leaderboard.")
+    return studies, ExportChecked(bool(drafts), len(folder.sizes), sum(figures), uncompared)

@@ -160,6 +160,7 @@ def test_zip_bombs_and_entities_are_refused():
     assert cause("a.docx", bomb[:size_field] + struct.pack("<I", 9) + bomb[size_field + 4 :]) == "not a valid Word file"
     assert "compressed in a way" in cause("a.docx", rezipped(word(), BODY, bytes, ZIP_BZIP2))
     assert "XML tags" in cause("a.docx", rezipped(word(), BODY, lambda _: b"<a/>" * 2_000_001))
+    assert "XML tags" in cause("a.xlsx", rezipped(excel(), SHEET, lambda _: b"<row>" + b"<c/>" * 2_000_001))
     for encoding in ("utf-8", "utf-16"):
         entities = '<!DOCTYPE a [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><a>&b;</a>'.encode(encoding)
         assert cause("a.xlsx", rezipped(excel(), SHEET, lambda _, xml=entities: xml)) == "it declares XML entities"

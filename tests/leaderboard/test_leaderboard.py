@@ -15,7 +15,7 @@ GOOD, TURN = "WRITE extra.txt one", "\nWRITE draft.txt text"
 
 
 def study(lab, name=NAME, terms=None, settings=None, **candidates):
-    """Each candidate is its skill's body. A run of GOOD takes 5 turns, each TURN adds one, and the original takes 10."""
+    """Each candidate is its skill's body. GOOD takes 5 turns, each TURN adds one, and the original takes 10."""
     lab.skill("v1", GOOD + TURN * 5)
     arms = {arm: str(lab.skill(f"{name}-{arm}", body)) for arm, body in candidates.items()}
     return lab.run(terms, **{"name": name, "repeats": 1, "arms": ARMS | arms} | (settings or {}))
@@ -190,3 +190,23 @@ def test_with_nothing_to_rank_it_says_so(lab):
     assert "No study has a candidate" in lab.cli("leaderboard").stdout and board(lab)["without_candidates"] == [NAME]
     assert lab.cli("leaderboard", "-o", "site").exit_code == lab.cli("leaderboard", "absent").exit_code == 2
     assert not (lab.folder / "site").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "cause"),
+    [
+        ("index.html", "50.0%", "90.0%", "index.html does not say"),
+        ("leaderboard.json", '"saved": 0.5', '"saved": 0.9', "leaderboard.json does not say"),
+        ("leaderboard.json", '"by": "tokens"', '"by": 1', "leaderboard.json is damaged"),
+        ("studies/trial/index.html", "0.75", "0.95", "studies/trial: index.html has changed"),
+        ("studies/extra.html", "", "A claim", "extra.html is no part"),
+    ],
+)
+def test_a_published_leaderboard_verifies_until_it_is_edited(lab, path, old, new, cause):
+    study(lab, quick=GOOD, broken="SAY nothing")
+    board(lab, "-o", "site")
+    assert lab.cli("leaderboard", "--verify", "site").exit_code == 0
+    file = lab.folder / "site" / path
+    file.write_text(file.read_text().replace(old, new) if old else new)
+    failed = lab.cli("leaderboard", "--verify", "site", "--json")
+    assert failed.exit_code == 1 and cause in json.loads(failed.stdout)["failures"][0]
