@@ -36,7 +36,8 @@ def prove_leaderboard(folder: Folder) -> tuple[list[Verified], ExportChecked]:
         stated = msgspec.json.decode(folder.read(DATA), type=Leaderboard)
     except (ValueError, RecursionError) as error:
         raise Damaged(f"{DATA} is damaged: {error}.") from None
-    studies, drafts, uncompared, figures = [], [], [], []
+    studies, drafts, figures = [], [], []
+    uncompared: list[str] = []
     own = {*folder.sizes, *folder.irregular} - {MANIFEST}
 
     def proven(name: str) -> History:
