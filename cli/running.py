@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from cli.options import PATH, json_option, ledger_option, open_store, spending_options
+from ledger.words import counted
 
 candidate_option = click.option("--candidate", type=PATH, metavar="DIR", help="An improved version of the skill.")
 name_option = click.option("--name", help="The study's name.  [default: the skill's]")
@@ -106,7 +107,8 @@ def run(
         else:
             show_report(report(ran.history))
     if ran.gaps:
-        left = f"{ran.gaps} runs have no grade. `ledger log {study.name} --errors` says why; run again to retry."
+        gaps = counted(ran.gaps, "run")
+        left = f"No grade for {gaps}. `ledger log {study.name} --errors` says why. Run again to retry."
         paragraph(f"\n{ran.stopped or left}", "yellow", err=True)
         sys.exit(3)
 

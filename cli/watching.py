@@ -18,18 +18,19 @@ from cli.views.tasks import show_tasks
 from ledger.errors import BadInput, LedgerError
 from ledger.history import History
 from ledger.models.provider import Anthropic
+from ledger.words import counted
 
 QUIET_SECONDS = 10
 
 
 def show_quote(quote: Quote, err: bool = False) -> None:
-    checks = "still to be written" if quote.checks is None else f"{quote.checks} checks"
+    checks = "checks still to be written" if quote.checks is None else counted(quote.checks, "check")
     arms = f"; arms: {', '.join(quote.arms)}" if quote.arms else ""
-    paragraph(f"Study {quote.study}: {quote.tasks} tasks, {checks}{arms}", bold=True, err=err)
+    paragraph(f"Study {quote.study}: {counted(quote.tasks, 'task')}, {checks}{arms}", bold=True, err=err)
     for note in quote.notes:
         paragraph(note, lead="Note: ", err=err)
     planned = [f"{quote.writer_calls} task-writer calls"] * bool(quote.writer_calls)
-    planned += [f"{quote.runs:,} assistant runs", f"up to {quote.grader_calls:,} grader calls"]
+    planned += [counted(quote.runs, "assistant run"), f"up to {counted(quote.grader_calls, 'grader call')}"]
     say(f"Planned: {', '.join(planned)}", err=err)
     so_far = f", after ${quote.spent_usd:,.2f} so far" if quote.spent_usd else ""
     say(f"Estimated cost: ${quote.estimated_usd:,.2f}{so_far}", err=err)

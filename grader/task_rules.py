@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ledger.words import counted
+
 FEWEST, MOST = 3, 5
 
 _PROCESS = re.compile(
@@ -25,7 +27,7 @@ def names_skill(text: str, skill: str) -> bool:
 
 def faults(checks: Sequence[str], skill: str) -> Iterator[str]:
     if not FEWEST <= len(checks) <= MOST:
-        yield f"it has {len(checks)} check{'s' * (len(checks) != 1)}, not {FEWEST} to {MOST}"
+        yield f"it has {counted(len(checks), 'check')}, not {FEWEST} to {MOST}"
     for number, text in enumerate(checks, 1):
         if not text.strip() or text in checks[: number - 1]:
             yield f"check {number} is empty or repeated"

@@ -16,7 +16,7 @@ Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0)]
 Words = Annotated[str, Meta(pattern=r"\S")]
 Ending = Literal["answered", "turns", "time", "tokens", "context", "refused", "stopped"]
-Fault = Literal["provider", "retired", "engine", "grader", "redacted", "interrupted"]
+Fault = Literal["provider", "account", "retired", "engine", "grader", "redacted", "interrupted"]
 Method = Literal["regrade", "rerun", "replace"]
 
 
@@ -89,6 +89,12 @@ class ArmAdded(Body, tag="arm.added", frozen=True):
     """An arm joins the study, with its skill's files."""
 
     arm: Arm
+
+
+class ArmRestored(Body, tag="arm.restored", frozen=True):
+    """A candidate was edited back to an earlier attempt, which is the latest again."""
+
+    arm: str
 
 
 class TasksGenerated(Body, tag="tasks.generated", frozen=True):
@@ -372,7 +378,7 @@ class BlobRedacted(Body, tag="blob.redacted", frozen=True):
 
 
 AnyBody = (
-    StudyOpened | ArmAdded | TasksGenerated | WritingErrored
+    StudyOpened | ArmAdded | ArmRestored | TasksGenerated | WritingErrored
     | RunStarted | RunFinished | WorkspaceCaptured | RunErrored | RunInterrupted
     | ScoringStarted | RunGraded | GradingErrored | BatchSubmitted | BatchCollected
     | ResultsImported | RunImported | GradeImported | LabelRecorded

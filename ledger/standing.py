@@ -23,6 +23,7 @@ class Capture:
     seq: int
     tree: str
     answer: str
+    omitted: int = 0
 
 
 @dataclass(slots=True)
@@ -38,9 +39,10 @@ class Run:
     imported: Event[ev.RunImported] | None = None
     capture: Capture | None = None
 
-    @property
-    def errors(self) -> int:
-        return sum(isinstance(setback.body, ev.RunErrored) for setback in self.setbacks)
+    def errors(self, *faults: str) -> int:
+        """Of these kinds, or of any."""
+        errored = (setback.body for setback in self.setbacks if isinstance(setback.body, ev.RunErrored))
+        return sum(not faults or body.fault in faults for body in errored)
 
 
 @dataclass(slots=True, frozen=True)
@@ -113,6 +115,8 @@ class State:
     """The plan's, or that of the last rerun that was applied."""
     arms: dict[str, Arm] = field(default_factory=dict)
     arm_events: dict[str, Event[ev.ArmAdded]] = field(default_factory=dict)
+    turns: list[tuple[int, str]] = field(default_factory=list)
+    """The event at which each arm was added or restored."""
     generated: Event[ev.TasksGenerated] | None = None
     writing_errors: list[Event[ev.WritingErrored]] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
@@ -191,9 +195,14 @@ class State:
     def arm_in_role(self, role: str) -> Arm | None:
         return next((arm for arm in self.arms.values() if arm.role == role), None)
 
-    def latest_attempts(self) -> list[Arm]:
+    def arms_at(self, seq: int) -> list[Arm]:
+        """The arms that the study then had, with the latest last."""
+        last_turn = {name: turn for turn, name in self.turns if turn <= seq}
+        return [self.arms[name] for name in sorted(last_turn, key=last_turn.__getitem__)]
+
+    def latest_attempts(self, seq: int | None = None) -> list[Arm]:
         """The arms that no edited candidate has followed."""
-        return list({arm.revises or arm.name: arm for arm in self.arms.values()}.values())
+        return list({arm.revises or arm.name: arm for arm in self.arms_at(seq or self.seq)}.values())
 
     def planned(self, arm: str, task: str) -> int:
         return len(self.slots.get((1, arm, task), ())) if self.imported else self.plan.repeats

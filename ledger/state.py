@@ -39,6 +39,7 @@ def _study_opened(state: State, event: Event[ev.StudyOpened]) -> None:
 def _arm_added(state: State, event: Event[ev.ArmAdded]) -> None:
     state.arms[event.body.arm.name] = event.body.arm
     state.arm_events[event.body.arm.name] = event
+    state.turns.append((event.seq, event.body.arm.name))
 
 
 def _tasks_generated(state: State, event: Event[ev.TasksGenerated]) -> None:
@@ -70,7 +71,7 @@ def _run_finished(state: State, event: Event[ev.RunFinished]) -> None:
 def _workspace_captured(state: State, event: Event[ev.WorkspaceCaptured]) -> None:
     run = state.runs[event.body.run]
     assert run.finished
-    run.running, run.capture = False, Capture(event.seq, event.body.tree, run.finished.body.answer)
+    run.running, run.capture = False, Capture(event.seq, event.body.tree, run.finished.body.answer, event.body.omitted)
 
 
 def _run_set_back(state: State, event: Event[ev.RunErrored | ev.RunInterrupted]) -> None:
@@ -157,6 +158,7 @@ def _correction_failed(state: State, event: Event[ev.CorrectionFailed]) -> None:
 _EFFECTS: dict[type[ev.Body], Callable[[State, Event[Any]], object]] = {
     ev.StudyOpened: _study_opened,
     ev.ArmAdded: _arm_added,
+    ev.ArmRestored: lambda state, event: state.turns.append((event.seq, event.body.arm)),
     ev.TasksGenerated: _tasks_generated,
     ev.WritingErrored: lambda state, event: state.writing_errors.append(event),
     ev.RunStarted: _run_started,

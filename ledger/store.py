@@ -1,6 +1,7 @@
 """The SQLite file behind a ledger folder. It keeps opaque bytes and knows no rules."""
 
 import fcntl
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,14 @@ _SCHEMA = (
 )
 
 
+def _address(path: Path, create: bool) -> str:
+    if not (create or path.exists()):
+        return ":memory:"
+    # SQLite makes files beside a WAL database even to read it, which a read-only folder forbids.
+    sealed = not os.access(path.parent, os.W_OK) and not path.with_name(f"{FILE}-wal").exists()
+    return path.absolute().as_uri() + "?immutable=1" * sealed
+
+
 class Store:
     """One connection, for one thread. A ledger that doesn't exist reads as empty unless `create` is set."""
 
@@ -39,9 +48,7 @@ class Store:
         with self.explained():
             if create:
                 folder.mkdir(parents=True, exist_ok=True)
-            self.db = sqlite3.connect(
-                path if create or path.exists() else ":memory:", timeout=BUSY_SECONDS, isolation_level=None
-            )
+            self.db = sqlite3.connect(_address(path, create), timeout=BUSY_SECONDS, isolation_level=None, uri=True)
             self.db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
             if self._version() == 0:
                 self._create(on_disk=create or path.exists())

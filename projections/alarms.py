@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from ledger.events import RunGraded, run_id
 from ledger.standing import CONTROL
+from ledger.words import counted
 from projections.scores import Scores
 
 
@@ -49,9 +50,23 @@ def _empty_capture(scores: Scores) -> Iterator[Alarm]:
             if run.finished and run.finished.body.wrote and run.capture and run.capture.tree == tasks[run.task].files
         }
         if empty:
-            message = f"In {len(empty)} runs of {name}, the assistant wrote files but the capture equals its start."
+            message = f"In {counted(len(empty), 'run')} of {name}, files were written but not captured."
             yield Alarm(
                 f"empty-capture/{name}", "empty-capture", message, True, name, None, tuple(empty), max(empty.values())
+            )
+
+
+def _partial_capture(scores: Scores) -> Iterator[Alarm]:
+    for name, arm in scores.arms.items():
+        if cut := {run.id: run.capture.seq for run in arm.finished if run.capture and run.capture.omitted}:
+            message = f"Files past the capture's limits were not kept in {counted(len(cut), 'run')} of {name}."
+            yield Alarm(
+                f"partial-capture/{name}",
+                "partial-capture",
+                message,
+                arm=name,
+                runs=tuple(cut),
+                since=max(cut.values()),
             )
 
 
@@ -68,7 +83,7 @@ def _doubtful_grades(scores: Scores) -> Iterator[Alarm]:
             ("unsupported", "the grader passed a check on a quote that is not in the evidence, so it failed"),
         ):
             if grades := [grade for grade in flagged if getattr(grade.body, kind)]:
-                message = f"In {len(grades)} runs of task {task}, {what}."
+                message = f"In {counted(len(grades), 'run')} of task {task}, {what}."
                 runs = tuple(grade.body.run for grade in grades)
                 yield Alarm(f"{kind}/{task}", kind, message, task=task, runs=runs, since=max(g.seq for g in grades))
 
@@ -96,12 +111,12 @@ def _one_task(scores: Scores) -> Iterator[Alarm]:
 def _redacted(scores: Scores) -> Iterator[Alarm]:
     events = [event for event in scores.state.redactions.values() if event.seq <= scores.upto]
     if runs := tuple(dict.fromkeys(run for event in events for run in event.body.runs)):
-        message = f"{len(runs)} runs keep their grades although part of their record was redacted."
+        message = f"Part of the record of {counted(len(runs), 'run')} was redacted. The grades are kept."
         yield Alarm("redacted", "redacted", message, runs=runs, since=events[-1].seq)
 
 
 _SOURCES: tuple[Callable[[Scores], Iterator[Alarm]], ...] = (
-    _all_zero, _empty_capture, _doubtful_grades, _control_passes, _never_loaded, _one_task, _redacted,
+    _all_zero, _empty_capture, _partial_capture, _doubtful_grades, _control_passes, _never_loaded, _one_task, _redacted,
 )  # fmt: skip
 
 

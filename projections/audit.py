@@ -9,6 +9,7 @@ from ledger.events import Calls, GradeImported, Head, RunGraded
 from ledger.history import History
 from ledger.plan import Instrument
 from ledger.standing import Grade, Run
+from ledger.words import counted
 from projections.figures import Results, Superseded, Value, plain, shown, superseded
 from projections.lookup import find
 from projections.report import provenance, scored_by
@@ -166,7 +167,7 @@ class _Auditor:
                 yield self.node("reason", finding.reason)
 
     def calls(self, who: str, seq: int, calls: Calls) -> Node:
-        text = f"{who}: {calls.count} calls, {calls.usage.tokens:,} tokens, via {calls.via}"
+        text = f"{who}: {counted(calls.count, 'call')}, {calls.usage.tokens:,} tokens, via {calls.via}"
         return self.node("model call", text, seq, calls.blob)
 
     def effort(self, run: Run) -> Node:

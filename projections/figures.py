@@ -43,7 +43,7 @@ class Results:
     @property
     def complete(self) -> bool:
         """No gap is left, except in a candidate that a later attempt has replaced."""
-        arms = [self.scores.arms[arm.name] for arm in self.state.latest_attempts() if arm.name in self.scores.arms]
+        arms = [self.scores.arms[arm.name] for arm in self.state.latest_attempts(self.scores.upto)]
         return bool(arms) and all(arm.complete for arm in arms) and not self.state.correcting_at(self.scores.upto)
 
     def exact(self) -> PublishedFigures:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ledger import events as ev
 from ledger.history import History
+from ledger.words import counted
 
 TROUBLE = (
     ev.WritingErrored,
@@ -24,11 +25,13 @@ def chosen_events(history: History, kind: str, errors: bool) -> Iterator[tuple[e
 def describe(body: ev.Body) -> str:
     match body:
         case ev.StudyOpened():
-            return f"{body.name}, {body.plan.repeats} repeats"
+            return f"{body.name}, {counted(body.plan.repeats, 'repeat')}"
         case ev.ArmAdded(arm=arm):
             return f"{arm.name} ({arm.role}{f', attempt {arm.attempt}' if arm.revises else ''})"
+        case ev.ArmRestored():
+            return body.arm
         case ev.TasksGenerated():
-            return f"{len(body.tasks)} tasks, from the {body.source}"
+            return f"{counted(len(body.tasks), 'task')}, from the {body.source}"
         case ev.RunStarted():
             return body.run
         case ev.RunImported():
@@ -36,7 +39,7 @@ def describe(body: ev.Body) -> str:
         case ev.RunFinished():
             return f"{body.run}: {body.ending}"
         case ev.WorkspaceCaptured():
-            return f"{body.run}: {body.files} files"
+            return f"{body.run}: {counted(body.files, 'file')}"
         case ev.RunErrored() | ev.RunInterrupted() | ev.GradingErrored():
             return f"{body.run}: {body.message}"
         case ev.WritingErrored():

@@ -129,11 +129,7 @@ class Scores:
 def scores(state: State, basis: Basis | None = None, upto: int | None = None) -> Scores:
     upto = state.seq if upto is None else upto
     basis = basis or state.basis_at(upto)
-    arms = {
-        name: _arm_scores(state, basis, upto, arm)
-        for name, arm in state.arms.items()
-        if state.arm_events[name].seq <= upto
-    }
+    arms = {arm.name: _arm_scores(state, basis, upto, arm) for arm in state.arms_at(upto)}
     return Scores(state, basis, upto, arms)
 
 
@@ -165,6 +161,6 @@ def _cell(state: State, basis: Basis, upto: int, arm: str, task: str) -> Cell:
         elif run.capture:
             errored += any(error.body.fault != "interrupted" for error in scoring.errors.get(run.id, ()))
         else:
-            errored += run.errors > 0
+            errored += run.errors() > 0
     values = [grade_value(grade) for _, grade in graded]
     return Cell(state.planned(arm, task), runs, graded, values, errored, median(values))

@@ -7,6 +7,7 @@ from typing import Literal
 
 from ledger.plan import Arm
 from ledger.standing import State
+from ledger.words import counted, some
 from projections.alarms import Alarm
 from projections.scores import ZERO, ArmScores, Cell, Scores, median
 from projections.strength import Pair, Strength, strength
@@ -55,20 +56,20 @@ def _verdict(scores: Scores, arm: ArmScores, other: ArmScores, alarms: Sequence[
         return open_question("incomplete", "No data: no run has a grade yet.")
     for side in (arm, other):
         if empty := [task for task, cell in side.cells.items() if cell.grade is None]:
-            return open_question("incomplete", f"{side.arm.name} has no graded run of {_some(empty)}.")
+            return open_question("incomplete", f"{side.arm.name} has no graded run of {some(empty)}.")
 
     # Quality is compared beside the tasks, as one more pair of bounds.
     ours, theirs = _bounds(arm), _bounds(other)
     if lost := [task for task in ours if ours[task][1] < theirs[task][0] - tolerance]:
         tasks = tuple(task for task in lost if task is not None)
-        reason = f"{name} is more than {stated} below {against} on {_some(tasks)}."
+        reason = f"{name} is more than {stated} below {against} on {some(tasks)}."
         pairs = [_pair(other.cells[task], cell) for task, cell in arm.cells.items()]
         return Verdict(name, against, "lost", reason, difference, tasks, *strength(pairs))
     if any(ours[task][0] < theirs[task][1] - tolerance for task in ours):
         missing = arm.planned - arm.graded + other.planned - other.graded
-        return open_question("incomplete", f"{missing} missing grades could change the outcome.")
+        return open_question("incomplete", f"{counted(missing, 'missing grade')} could change the outcome.")
     if blocking := [alarm.id for alarm in alarms if alarm.blocks and alarm.arm in (None, name, against)]:
-        return open_question("suspect", f"It would be kept, but an alarm is open: {_some(blocking)}.")
+        return open_question("suspect", f"It would be kept, but an alarm is open: {some(blocking)}.")
     reason = f"{name} is no more than {stated} below {against}, in quality and on every task."
     if any(alarm.kind == "not-loaded" and alarm.arm == name for alarm in alarms):
         reason += " No run loaded its skill."
@@ -88,7 +89,3 @@ def _pair(theirs: Cell, ours: Cell) -> Pair:
     if not shared and all(value.denominator == 1 for value in values):  # A score of 0 or 1 is one check.
         return Pair(len(theirs.values), values, [(bool(value),) for value in values])
     return Pair(len(theirs.values), values, [tuple([passed[check] for check in shared]) for passed in decided])
-
-
-def _some(names: Sequence[str], most: int = 4) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

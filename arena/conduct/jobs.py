@@ -83,7 +83,7 @@ def as_setback(error: Exception) -> Setback:
     if isinstance(error, Setback):
         return Setback(publishable(str(error)), error.fault, error.fatal)
     if isinstance(error, LedgerError):
-        return Setback(publishable(str(error)), "provider", fatal=True)
+        return Setback(publishable(str(error)), "account", fatal=True)
     return Setback(publishable(f"{type(error).__name__}: {error}")[:1000], "engine")
 
 

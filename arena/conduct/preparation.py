@@ -20,6 +20,8 @@ from ledger.models.replies import Setback
 from ledger.plan import Arena, Instrument
 from ledger.standing import Run
 
+STUCK_AFTER = 3
+
 
 def outdated(instrument: Instrument, task: str) -> bool:
     """Whether grading this task needs a packer that this release doesn't have."""
@@ -48,7 +50,9 @@ class Preparer:
         trees = (task.files, arm.skill.tree) if arm.skill else (task.files,)
         assistant = structs.replace(state.plan.assistant, model=arm.model or state.plan.assistant.model)
         skill_files = self._tree(arm.skill.tree) if arm.skill else Tree()
-        setbacks = state.runs[name].setbacks if name in state.runs else ()
+        run = state.runs.get(name)
+        # Recorded replies that keep leading to an error are given up, or the run could never finish.
+        setbacks = run.setbacks if run and run.errors("provider", "engine") < STUCK_AFTER else ()
         return RunJob(
             name,
             Assignment(task.prompt, assistant, arena, arm.skill, skill_files, self._inputs(*trees)),

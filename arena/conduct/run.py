@@ -77,7 +77,8 @@ def _writer_calls(session: Session) -> list[Call]:
 def _begin(session: Session, study: Study, arms: list[Arm], tasks_only: bool) -> None:
     """Every check that can be made comes before anything is recorded or spent."""
     state = session.state
-    bodies = [*(ev.ArmAdded(arm) for arm in arms if arm.name not in state.arms)]
+    latest = {arm.name for arm in state.latest_attempts()}
+    bodies = [ev.ArmRestored(a.name) if a.name in state.arms else ev.ArmAdded(a) for a in arms if a.name not in latest]
     fixed = fixing(study, study.tasks) if study.tasks and not state.generated else []
     quote = _quote(state, study, arms, session.prices, session.terms.batch)
     if (quote.runs or quote.grader_calls) and any(outdated(state.instrument, task) for task in state.instrument.checks):

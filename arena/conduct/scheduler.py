@@ -13,6 +13,7 @@ from arena.conduct.preparation import Preparer
 from arena.conduct.session import Session
 from ledger import events as ev
 from ledger.standing import Basis, Run
+from ledger.words import counted
 
 FAILURES_IN_A_ROW = 8
 GRADINGS_AHEAD = 4
@@ -33,7 +34,7 @@ def fill_gaps(
 
     def worth_running(start: ev.RunStarted) -> bool:
         run = state.runs.get(start.run)
-        return run is None or run.errors < most
+        return run is None or run.errors("provider", "engine") < most
 
     def worth_grading(run: Run) -> bool:
         assert basis
@@ -46,7 +47,8 @@ def fill_gaps(
     schedule = _Schedule(session, filter(worth_running, runs), filter(worth_grading, gradings), basis, delivered or {})
     if left_alone := len(runs) + len(gradings) - schedule.waiting:
         session.terms.watcher.notice(
-            f"{left_alone} runs are left alone: they were redacted, or have errored {most} times (see --max-attempts)."
+            f"Leaving {counted(left_alone, 'run')} alone: redacted, or errored {counted(most, 'time')} "
+            "(see --max-attempts)."
         )
     schedule.work()
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from ledger import events as ev
 from ledger.blobs import Parcel
 from ledger.contents import Call, Fixture
 from ledger.errors import BadInput
+from ledger.models.meter import Meter
 from ledger.paths import relative
 from ledger.pins import printed
 from ledger.plan import Instrument, Pin, Task
@@ -34,7 +36,6 @@ from ledger.secrets import VARIABLES, publishable
 
 SECONDS = 600
 KEPT_OUTPUT = 100_000
-TIMED_OUT = 128 + signal.SIGKILL
 
 Side = Literal["old", "new"]
 
@@ -112,8 +113,7 @@ class PinRunner:
             if fixture:
                 judged = judge_fixture(door, fixture, instrument, self._session.state.tasks)
                 (self._root / "judged.json").write_bytes(msgspec.json.encode({"checks": judged}))
-            status, output = _execute(pin.command, cwd, self._root)
-            bench.meter.pause(0)  # A pin that was interrupted has no result.
+            status, output = _execute(pin.command, cwd, self._root, bench.meter)
         except Exception as error:
             setback = as_setback(error)
             return Outcome(
@@ -131,7 +131,7 @@ def pin_runner(session: Session, near: Path) -> Iterator[PinRunner]:
         yield PinRunner(session, Path(root).resolve(), near)
 
 
-def _execute(command: str, cwd: Path, root: Path) -> tuple[int, str]:
+def _execute(command: str, cwd: Path, root: Path, meter: Meter) -> tuple[int, str]:
     withheld = (*VARIABLES, "LEDGER_DIR", "OLDPWD")
     environment = {name: value for name, value in os.environ.items() if name not in withheld} | {
         "PWD": str(cwd),
@@ -146,13 +146,14 @@ def _execute(command: str, cwd: Path, root: Path) -> tuple[int, str]:
             ["/bin/sh", "-c", command], cwd=cwd, env=environment,
             stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, start_new_session=True,
         )  # fmt: skip
+        deadline = time.monotonic() + SECONDS
         try:
-            status = process.wait(SECONDS)
-        except subprocess.TimeoutExpired:
-            status = TIMED_OUT
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+            while process.poll() is None and time.monotonic() < deadline:
+                meter.pause(0.005)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            status = process.wait()
         size = sink.seek(0, os.SEEK_END)
         sink.seek(0)
         data = sink.read(KEPT_OUTPUT)

@@ -8,6 +8,7 @@ from cli.output import heading, paragraph, say
 from cli.views.report import show_alarms, show_moves, show_superseded, show_verdicts
 from cli.views.run import show_check
 from ledger.contents import Json
+from ledger.words import counted
 from projections.diff import Diff, diff
 from projections.report import provenance, report
 
@@ -20,9 +21,8 @@ MOST_FLIPS = 50
 
 def _moved(found: Diff) -> None:
     unpaired = f"; {found.unpaired:,} runs are graded by only one of them" if found.unpaired else ""
-    paragraph(
-        f"From {found.old} to {found.new}, {len(found.flips):,} checks flip in {found.compared:,} runs{unpaired}."
-    )
+    flips = counted(len(found.flips), "check flips", "checks flip")
+    paragraph(f"From {found.old} to {found.new}, {flips} in {counted(found.compared, 'run')}{unpaired}.")
     if found.figures:
         say()
         show_moves([(move.figure, move.was, move.now) for move in found.figures], found.old, found.new)
@@ -67,7 +67,7 @@ def show_replay(done: "Replayed") -> None:
         paragraph(note, lead="Note: ")
     if done.gaps:
         paragraph(
-            f"{done.gaps} runs have no grade. {done.stopped or 'Run the same command to retry.'}", "yellow", err=True
+            f"No grade for {counted(done.gaps, 'run')}. {done.stopped or 'Run again to retry.'}", "yellow", err=True
         )
 
 

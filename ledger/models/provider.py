@@ -127,7 +127,9 @@ def _setback(error: "anthropic.APIError", about: str) -> Setback:
     if status == 404:
         return Setback(f"The provider has no {about}; it may be retired. ({said})", "retired", fatal=True)
     if status in (401, 402, 403) or _spent_out(error):
-        return Setback(f"The provider refused this key or account. ({said})", fatal=True)
+        return Setback(f"The provider refused this key or account. ({said})", "account", fatal=True)
     if status == 413 or (status == 400 and "too long" in said):
         return ContextFull(f"The request is too long for {about}. ({said})", "grader")
-    return Setback(f"The provider failed: {said}", fatal=status == 429)
+    if status == 429:
+        return Setback(f"The provider's rate limit did not clear. Run again later. ({said})", "account", fatal=True)
+    return Setback(f"The provider failed: {said}")

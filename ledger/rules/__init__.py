@@ -10,6 +10,7 @@ from ledger.standing import State
 RULES: dict[type[ev.Body], Callable[[State, Any], None]] = {
     ev.StudyOpened: runs.study_opened,
     ev.ArmAdded: runs.arm_added,
+    ev.ArmRestored: runs.arm_restored,
     ev.TasksGenerated: runs.tasks_generated,
     ev.WritingErrored: runs.no_tasks_yet,
     ev.RunStarted: runs.run_started,

@@ -32,6 +32,12 @@ def arm_added(state: State, body: ev.ArmAdded) -> None:
         raise Refused("Only a candidate can be revised.")
 
 
+def arm_restored(state: State, body: ev.ArmRestored) -> None:
+    none_under_way(state)
+    if body.arm not in state.arms or state.arms[body.arm] in state.latest_attempts():
+        raise Refused(f"Arm {body.arm} is not an earlier attempt at a candidate.")
+
+
 def no_tasks_yet(state: State, body: ev.Body) -> None:
     if state.generated:
         raise Refused("The study's tasks are already fixed.")

@@ -51,6 +51,11 @@ def test_an_edited_candidate_costs_only_its_own_runs_and_moves_no_earlier_figure
     assert latest.exit_code == 1 and "candidate-2 (attempt 2) against original: lost" in latest.output
     assert lab.cli("verdict", NAME, "--arm", "candidate").exit_code == 0
 
+    lab.skill("v2", "WRITE extra.txt one two")
+    asked = len(lab.model.requests)
+    lab.run()
+    assert lab.cli("verdict", NAME).exit_code == 0 and len(lab.model.requests) == asked
+
 
 @pytest.mark.parametrize(
     ("edit", "named"),
@@ -152,6 +157,34 @@ def test_one_bad_run_stops_no_other_and_its_attempts_are_capped_across_restarts(
     for _ in range(4):
         assert lab.run({"max_attempts": 2}).gaps == 2
     assert len(lab.events(ev.RunErrored)) == 4 and lab.report()["verdicts"]["candidate"]["outcome"] == "kept"
+
+
+def test_a_refused_key_uses_up_no_attempt(lab):
+    def refuse(request):
+        raise Setback("The provider refused this key.", "account", fatal=True)
+
+    lab.model.roles["assistant"] = refuse
+    for _ in range(3):
+        assert "refused this key" in lab.run({"max_attempts": 1}).stopped
+    lab.model.roles["assistant"] = script.assistant
+    assert lab.run({"max_attempts": 1}).gaps == 0
+
+
+def test_a_recorded_reply_that_always_leads_to_an_error_is_given_up(lab):
+    poison = [script.message([{"type": "tool_use", "id": "poison", "name": "none", "input": {}}], "tool_use")]
+
+    def assistant(request):
+        if "poison" in str(request):
+            raise Setback("The provider rejected the request.")
+        return poison.pop() if poison else script.assistant(request)
+
+    lab.model.roles["assistant"] = assistant
+    assert [lab.run({"jobs": 1}).gaps for _ in range(4)] == [1, 1, 1, 0]
+
+
+def test_files_past_the_captures_limit_raise_an_alarm(lab):
+    lab.run(arena={"capture_files": 2})
+    assert "partial-capture/candidate" in [alarm["id"] for alarm in lab.report()["alarms"]]
 
 
 def test_a_skill_that_no_run_loads_still_counts_and_the_verdict_says_so(lab):
