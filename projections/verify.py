@@ -95,6 +95,11 @@ def verify_history(history: History) -> Verified:
     return Verified(history.name, history.head, len(stored), len(state.redactions), len(state.publications))
 
 
+def extends(newer: History, older: History) -> bool:
+    """Each event's hash covers all before it, so one match proves the whole of the older history."""
+    return older.head.seq <= newer.head.seq and newer.hash_of(older.head.seq) == older.head.hash
+
+
 def _check_event(history: History, event: ev.Event[ev.AnyBody], seen: set[str]) -> None:
     body = event.body
     contents: dict[Any, Any] = {}

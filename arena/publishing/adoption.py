@@ -10,7 +10,8 @@ from ledger.errors import Refused
 from ledger.history import History
 from ledger.store import Store
 from projections.export.folder import is_export
-from projections.export.proof import extends, prove
+from projections.export.proof import prove
+from projections.verify import extends
 
 __all__ = ["import_export", "is_export"]
 

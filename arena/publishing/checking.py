@@ -12,8 +12,7 @@ from ledger.events import Head
 from ledger.history import History
 from ledger.store import Store
 from projections.export.folder import Folder, exported_history, is_export
-from projections.export.proof import extends, prove
-from projections.verify import Verification, verify_ledger
+from projections.verify import Verification, extends, verify_ledger
 
 
 @contextmanager
@@ -32,6 +31,8 @@ def reading(path: Path) -> Iterator[Folder]:
 
 
 def verify_export(path: Path, against: Path | None = None, allowed: Path | None = None) -> Verification:
+    from projections.export.proof import prove  # It loads DuckDB and Jinja, which checking a ledger does not need.
+
     try:
         with reading(path) as folder:
             history, verified, checked = prove(folder)

@@ -19,9 +19,10 @@ from ledger.recorder import actor
 from ledger.secrets import Scrubber, scrub_text
 from ledger.store import Store, StoredStream
 from projections.export.folder import EVENTS, blob_path, within_limits
-from projections.export.manifest import SIGNATURE, STUDY, Manifest, renderer
+from projections.export.manifest import STUDY, Manifest, renderer
 from projections.export.rendering import rendered
 from projections.export.sheet import Sheet
+from projections.export.wording import counted
 from projections.figures import Results
 from projections.verify import checked_blobs
 
@@ -80,9 +81,9 @@ def export(store: Store, study: str, folder: Path, draft: bool = False, key: Pat
         sheet = Sheet(history, draft)
         for path, data in rendered(sheet):
             staging.write(path, data)
-        sealed = staging.seal()
+        staging.seal()
         if key:
-            staging.write_unlisted(SIGNATURE, sign(sealed, key))
+            sign(staging.root, key)
         with ExitStack() as placing, ExitStack() as recording:
             if stream.line:
                 recording.enter_context(store.transaction())
@@ -99,7 +100,7 @@ def _propose(store: Store, stream: _Pending) -> None:
     results = Results(state)
     if not results.complete:
         missing = sum(arm.planned - arm.graded for arm in results.scores.arms.values())
-        cause = f"{missing:,} runs have no grade" if missing else "an arm has no runs"
+        cause = f"{counted(missing, 'run has', 'runs have')} no grade" if missing else "an arm has no runs"
         cause = f"the correction of {state.under_way.defect} is under way" if state.under_way else cause
         raise Refused(f"Study {stream.name} is not complete: {cause}. Finish it, or export it with --draft.")
     body = ev.Published(stream.base, stream.parcel.add_json(results.exact()), _other_studies(store, stream.name))

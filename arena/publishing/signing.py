@@ -13,21 +13,23 @@ NAMESPACE = "skill-ledger"
 _ARMOUR = re.compile(rb"-----BEGIN SSH SIGNATURE-----\n[A-Za-z0-9+/=\n]{1,20000}\n-----END SSH SIGNATURE-----\n")
 
 
-def _ssh_keygen(action: str, *arguments: str | Path, message: bytes = b"") -> "subprocess.CompletedProcess[bytes]":
+def _ssh_keygen(
+    action: str, *arguments: str | Path, message: bytes | None = None
+) -> "subprocess.CompletedProcess[bytes]":
     try:
         return subprocess.run(["ssh-keygen", "-Y", action, *arguments], input=message, capture_output=True, check=False)
     except FileNotFoundError:
         raise BadInput("Signatures need ssh-keygen, which is not on PATH. Install OpenSSH 8.2 or later.") from None
 
 
-def sign(message: bytes, key: Path) -> bytes:
-    done = _ssh_keygen("sign", "-q", "-n", NAMESPACE, "-f", key.absolute(), message=message)
+def sign(folder: Path, key: Path) -> None:
+    """The manifest is given as a file, which leaves the terminal free to ask for a passphrase."""
+    done = _ssh_keygen("sign", "-q", "-n", NAMESPACE, "-f", key.absolute(), folder.absolute() / MANIFEST)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise BadInput(
             f"{key} can't sign: {cause}. Give --sign an SSH private key, or a public key that an agent holds."
         )
-    return done.stdout
 
 
 def check_signature(folder: Folder, allowed: Path | None) -> Signature | None:

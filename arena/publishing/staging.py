@@ -27,20 +27,18 @@ class Staging:
 
     def write(self, path: str, data: bytes) -> None:
         self.files[path] = digest(data)
-        self.write_unlisted(path, data)
+        self._create(path, data)
 
-    def write_unlisted(self, path: str, data: bytes) -> None:
+    def _create(self, path: str, data: bytes) -> None:
         if (parent := path.rpartition("/")[0]) not in self._folders:
             (self.root / parent).mkdir(parents=True, exist_ok=True)
             self._folders.add(parent)
         with open(f"{self.root}/{path}", "xb") as file:  # noqa: PTH123 - a Path costs more than the write
             file.write(data)
 
-    def seal(self) -> bytes:
-        """Write the manifest of the files so far, and give its bytes."""
-        data = manifest.encode(structs.replace(self.about, files=self.files))
-        self.write_unlisted(MANIFEST, data)
-        return data
+    def seal(self) -> None:
+        """Write the manifest of the files so far."""
+        self._create(MANIFEST, manifest.encode(structs.replace(self.about, files=self.files)))
 
     @contextmanager
     def placed(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from cli.output import paragraph, print_json, say
-from projections.export.templating import counted
+from projections.export.wording import counted
 from projections.verify import ExportChecked, Verification
 
 if TYPE_CHECKING:

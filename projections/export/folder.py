@@ -43,7 +43,7 @@ class Folder:
             with os.scandir(root / prefix) as entries:
                 for entry in entries:
                     path = prefix + entry.name
-                    if path in ignored:
+                    if path in ignored and (path in (".git", STAGING) or not entry.is_dir()):
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         pending.append(f"{path}/")

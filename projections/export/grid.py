@@ -40,6 +40,10 @@ def checks_of(sheet: Sheet, task: str) -> tuple[Check, ...]:
     return sheet.state.scorings[sheet.results.scores.basis.scorings[task]].instrument.checks.get(task, ())
 
 
+def any_checks(sheet: Sheet) -> bool:
+    return any(checks_of(sheet, task) for task in sheet.featured)
+
+
 def row(sheet: Sheet, run: Run) -> Row:
     grade, (usage, seconds) = sheet.state.grade(run, sheet.state.basis), usage_of(run)
     tokens, usd = (usage.tokens or None, usage.usd) if usage else (None, None)

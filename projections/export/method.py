@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from projections.agreement import human_agreement
 from projections.export.sheet import Sheet
-from projections.export.templating import counted
+from projections.export.wording import counted
 
 Point = tuple[str, str]
 """A title, and what there is to say."""

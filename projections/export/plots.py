@@ -8,7 +8,7 @@ from math import cos, pi, sin
 
 from ledger.standing import State
 from projections.export import addresses
-from projections.export.templating import counted
+from projections.export.wording import counted
 from projections.figures import shown
 from projections.scores import Cell
 

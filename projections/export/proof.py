@@ -6,7 +6,7 @@ import duckdb
 from jinja2 import TemplateError
 
 from ledger.blobs import digest
-from ledger.errors import Damaged
+from ledger.errors import BadInput, Damaged
 from ledger.history import History
 from projections.export import marks
 from projections.export.data import FIGURES
@@ -31,7 +31,11 @@ _MALFORMED = (
 
 def prove(folder: Folder) -> tuple[History, Verified, ExportChecked]:
     """Raises `Damaged`, naming the first bad event or file."""
-    history, listed = exported_history(folder), folder.manifest
+    try:
+        history, listed = exported_history(folder), folder.manifest
+    except BadInput:  # A changed byte can pass for a newer format.
+        _check_listing(folder)
+        raise
     state = history.state
     if state.name != listed.name:
         raise Damaged(f"{MANIFEST} names another study than event 1 does.")
@@ -86,8 +90,3 @@ def _compare(folder: Folder, sheet: Sheet, paths: set[str]) -> list[str]:
             marks.check_figures(sheet, folder.read(path))
         marks.check_marks(sheet, path, folder.read(path))
     return sorted([*paths, *absent])
-
-
-def extends(newer: History, older: History) -> bool:
-    """Each event's hash covers all before it, so one match proves the whole of the older history."""
-    return older.head.seq <= newer.head.seq and newer.hash_of(older.head.seq) == older.head.hash

@@ -69,10 +69,6 @@ def _runs(sheet: Sheet, page: Page) -> Files:
             yield addresses.transcript(run), data.pretty(trajectory)
         takes = (state.runs.get(run_id(run.arm, run.task, run.repeat, n + 1)) for n in range(state.takes))
         view = run_view(history, run)
-        grades = [
-            (grade, run_page.grader_input(history, state.scorings[grade.scoring].grades[run.id]))
-            for grade in sorted(view.grades, key=lambda grade: (not grade.in_force, -grade.seq))
-        ]
         yield (
             addresses.run(run),
             page(
@@ -80,7 +76,7 @@ def _runs(sheet: Sheet, page: Page) -> Files:
                 run=run,
                 view=view,
                 control=run.arm == CONTROL,
-                grades=grades,
+                grades=list(run_page.grades(sheet, view)),
                 diffs=list(run_page.diffs(history, view.changes)),
                 steps=trajectory["steps"] if trajectory else [],
                 arguments=run_page.arguments,

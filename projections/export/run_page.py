@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
 
-from ledger.contents import CallList, Entry, Json
+from ledger.contents import CallList, Entry, Findings, Json
 from ledger.errors import Redacted
 from ledger.events import RunGraded
 from ledger.history import History
 from ledger.models.calls import requests
 from ledger.standing import Grade
 from projections.export.atif import text_of
+from projections.export.sheet import Sheet
 from projections.figures import shown
-from projections.runs import Change, RunView
+from projections.runs import Change, CheckView, GradeView, RunView
 
 MOST_CHANGES = 200
 MOST_DIFFS = 20
@@ -47,7 +48,29 @@ def arguments(use: Json) -> str:
     )
 
 
-def grader_input(history: History, grade: Grade) -> GraderInput | None:
+@dataclass(frozen=True)
+class ShownGrade:
+    view: GradeView
+    checks: list[CheckView]
+    """For an imported score, the tests behind it."""
+    input: GraderInput | None
+    source: Entry | None
+    """The imported file that holds it."""
+
+
+def grades(sheet: Sheet, view: RunView) -> Iterator[ShownGrade]:
+    """The grade in force, then the others from the newest."""
+    for each in sorted(view.grades, key=lambda grade: (not grade.in_force, -grade.seq)):
+        grade = sheet.state.scorings[each.scoring].grades[view.run]
+        checks = each.checks or [
+            CheckView(test.check, test.check, "import", test.passed, False, test)
+            for test in sheet.history.decode_or(grade.body.findings, Findings, ())
+        ]
+        source = sheet.sources.get((each.scoring, getattr(grade.body, "source", "")))
+        yield ShownGrade(each, checks, _grader_input(sheet.history, grade), source)
+
+
+def _grader_input(history: History, grade: Grade) -> GraderInput | None:
     """The judge's last request, which holds any earlier one. None if there was none, or it was redacted."""
     if not (isinstance(grade.body, RunGraded) and grade.body.calls):
         return None

@@ -15,7 +15,7 @@ from ledger.history import History
 from projections.alarms import Alarm
 from projections.disclosures import disclosures
 from projections.export import addresses
-from projections.export.templating import counted
+from projections.export.wording import counted
 from projections.figures import Results, Superseded, Value, shown, superseded
 from projections.interval import Interval, paired
 from projections.report import provenance, report, scored_by
@@ -148,6 +148,12 @@ class Sheet:
 
     def files(self, tree: str) -> list[Entry]:
         return [entry for entry in self.history.decode_or(tree, Tree, Tree()).entries if entry.kind != "folder"]
+
+    @cached_property
+    def sources(self) -> dict[tuple[str, str], Entry]:
+        """Imported files, by scoring and path."""
+        imports = (scoring.imported.body for scoring in self.state.scorings.values() if scoring.imported)
+        return {(body.scoring, entry.path): entry for body in imports for entry in self.files(body.sources)}
 
     def scored_by(self, task: str | None = None) -> str:
         return (scored_by(self.state, task) if task else self.report.scored_by) or "nothing yet"

@@ -10,13 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from projections.export import escaping
+from projections.export.wording import counted
 from projections.figures import shown
 
 _TEXT: dict[str, Callable[[str], str]] = {"md": escaping.markdown, "tex": escaping.latex, "bib": escaping.latex}
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 @cache
