@@ -5,7 +5,10 @@ A replacement holds no quote or backslash and a match never splits an escape, so
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 MARK = b"[secret removed]"
 VARIABLES = (
@@ -18,40 +21,61 @@ VARIABLES = (
 )
 SHORTEST_KEY = 8
 
-# Each pattern sits behind a literal, because searching for a literal is many times quicker.
-_PATTERNS = tuple(
-    (literal, re.compile(pattern))
-    for literal, pattern in (
-        (b"sk-", rb"sk-(?:ant-[a-z]{3,8}[0-9]{2}|proj|svcacct)-[A-Za-z0-9_-]{20,}"),
-        (b"_live_", rb"[sr]k_live_[A-Za-z0-9]{24,}"),
-        (b"AKIA", rb"AKIA(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}(?![A-Za-z0-9+/])"),
-        (b"AIza", rb"AIza[A-Za-z0-9_-]{35}(?![A-Za-z0-9+/_-])"),
-        (b"gh", rb"gh[pousr]_[A-Za-z0-9]{36,}"),
-        (b"github_pat_", rb"github_pat_[A-Za-z0-9_]{60,}"),
-        (b"xox", rb"xox[abprs]-[0-9]{6,}-[A-Za-z0-9-]{16,}"),
-        (b"PRIVATE KEY-----", rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+[nr]){64,}+"
-                              rb"(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?"),
-    )
-)  # fmt: skip
+# A pattern is tried only where its literal stands, and one pass finds all the literals.
+_SHAPES = {
+    (b"sk-ant-", b"sk-proj-", b"sk-svcacct-"): rb"sk-(?:ant-[a-z]{3,8}[0-9]{2}|proj|svcacct)-[A-Za-z0-9_-]{20,}",
+    (b"k_live_",): rb"[sr]k_live_[A-Za-z0-9]{24,}",
+    (b"AKIA",): rb"AKIA(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}(?![A-Za-z0-9+/])",
+    (b"AIza",): rb"AIza[A-Za-z0-9_-]{35}(?![A-Za-z0-9+/_-])",
+    (b"ghp_", b"gho_", b"ghu_", b"ghs_", b"ghr_"): rb"gh[pousr]_[A-Za-z0-9]{36,}",
+    (b"github_pat_",): rb"github_pat_[A-Za-z0-9_]{60,}",
+    (b"xoxa-", b"xoxb-", b"xoxp-", b"xoxr-", b"xoxs-"): rb"xox[abprs]-[0-9]{6,}-[A-Za-z0-9-]{16,}",
+    (b"PRIVATE KEY-----",): rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+[nr]){64,}+"
+                            rb"(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
+}  # fmt: skip
+_SEARCHED_AT_ONCE = 2**20
+
+
+@lru_cache(maxsize=4)
+def _finder(keys: tuple[str, ...]) -> tuple[BytesAhoCorasick, list[bytes]]:
+    """Finds literals, and gives the pattern for each. The process's own keys come first."""
+    own = [os.fsencode(key) for key in map(str.strip, keys) if len(key) >= SHORTEST_KEY]
+    patterns = [(key, re.escape(key)) for key in own]
+    patterns += [(literal, pattern) for literals, pattern in _SHAPES.items() for literal in literals]
+    finder = BytesAhoCorasick([literal for literal, _ in patterns], MatchKind.LeftmostLongest)
+    return finder, [pattern for _, pattern in patterns]
 
 
 class Scrubber:
-    """Knows this process's own keys, as well as the shapes of other people's."""
+    """Knows this process's own keys, as well as the shapes of other people's. It looks inside ZIP files too."""
 
     def __init__(self) -> None:
-        values = (os.environ.get(name, "").strip() for name in VARIABLES)
-        self._keys = [os.fsencode(value) for value in values if len(value) >= SHORTEST_KEY]
+        self._finder, self._patterns = _finder(tuple([os.environ.get(name, "") for name in VARIABLES]))
+        self._clean_archive = b""
         self.removed = 0
 
     def __call__(self, data: bytes) -> bytes:
-        for key in self._keys:
-            if key in data:
-                self.removed += data.count(key)
-                data = data.replace(key, MARK)
-        for literal, pattern in _PATTERNS:
-            if literal in data:
-                data, count = pattern.subn(MARK, data)
-                self.removed += count
+        if data is self._clean_archive:
+            return data
+        if data.startswith(b"PK\x03\x04"):
+            from ledger.zips import edited
+
+            self._clean_archive = self._plain(edited(data, self._plain))
+            return self._clean_archive
+        return self._plain(data)
+
+    def _plain(self, data: bytes) -> bytes:
+        find = self._finder.find_matches_as_indexes
+        if len(data) <= _SEARCHED_AT_ONCE:
+            if not (matches := find(data)):
+                return data
+            found = {match[0] for match in matches}
+        else:  # In overlapping pieces, so that a file of nothing but literals can't fill the memory with matches.
+            starts = range(0, len(data), _SEARCHED_AT_ONCE)
+            found = {m[0] for start in starts for m in find(data[start : start + _SEARCHED_AT_ONCE + 8192])}
+        for pattern in dict.fromkeys(self._patterns[index] for index in sorted(found)):
+            data, count = re.subn(pattern, MARK, data)
+            self.removed += count
         return data
 
 

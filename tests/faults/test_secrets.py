@@ -1,5 +1,6 @@
 """Credentials here are built from pieces, so that no scanner takes this file for a leak."""
 
+import io
 import json
 
 import pytest
@@ -7,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger import events as ev
+from ledger.blobs import Parcel
 from ledger.models.provider import Anthropic
 from ledger.secrets import MARK, Scrubber, publishable
+from ledger.zips import METHODS, zipfile
 from tests.support import script
 from tests.support.lab import NAME, SHOWN_PIN, TASKS
 from tests.support.server import KEY, Failure
@@ -43,6 +46,26 @@ def test_a_credential_is_removed_wherever_it_stands_and_json_stays_json(secret, 
 @pytest.mark.parametrize("text", ["sk-ant-...", "AKIA" + "IOSFODNN7EXAMPLE", "a task-list and a high_level ghp_token"])
 def test_placeholders_and_ordinary_words_are_left_alone(text):
     assert Scrubber()(text.encode()) == text.encode()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_credential_inside_a_zip_file_is_removed_and_other_zip_files_keep_their_bytes(method):
+    def archive(text):
+        data = io.BytesIO()
+        with zipfile.ZipFile(data, "w", method) as writing:
+            writing.writestr("word/document.xml", f"<t>{text}</t>" * 3)
+            writing.writestr("other", "untouched")
+        return data.getvalue()
+
+    parcel, clean = Parcel(), archive("nothing")
+    with zipfile.ZipFile(io.BytesIO(parcel.read(parcel.add(archive(SHAPES[0]))))) as stored:
+        assert [stored.read(name) for name in stored.namelist()] == [b"<t>%s</t>" % MARK * 3, b"untouched"]
+    assert parcel.scrub.removed == 3 and Scrubber()(clean) == clean and Scrubber()(clean[:-9]) == clean[:-9]
+
+
+def test_a_credential_deep_in_a_large_file_is_removed():
+    for offset in range(2**20 - 9, 2**20 + 1):
+        assert Scrubber()(b" " * offset + SHAPES[0].encode() + b" " * 99).strip() == MARK
 
 
 def test_a_planted_key_is_in_no_byte_of_the_ledger_an_export_or_an_error(lab, server):
