@@ -25,7 +25,7 @@ from projections.figures import Results
 from projections.report import report
 from tests.support.script import Model
 
-LEDGER = str(Path(sys.executable).with_name("ledger"))
+LEDGER = os.environ.get("LEDGER_TEST_COMMAND") or str(Path(sys.executable).with_name("ledger"))
 NAME = "trial"
 
 TASKS = [
