@@ -9,10 +9,11 @@ from arena.importing.found import FoundCheck
 from arena.inputs.fields import folded
 from arena.inputs.tasks import with_ids
 from ledger.plan import Check
-from ledger.secrets import scrub_text
 
 ALIKE = 0.6
 """The share of two wordings that must match for them to be one check, if they also stand in the same place."""
+
+_PLAIN_ID = re.compile(r"[\w.-]{1,64}")
 
 
 class TaskChecks:
@@ -62,16 +63,8 @@ class TaskChecks:
 
     def with_ids(self, recorded: Sequence[Check]) -> tuple[Check, ...]:
         """The source's own id is kept where it is a plain one."""
-        return with_ids(
-            [
-                Check(
-                    c.id * (self._by_id.get(c.id) == n and bool(re.fullmatch(r"[\w.-]{1,64}", c.id))),
-                    scrub_text(c.text),
-                )
-                for n, c in enumerate(self._checks)
-            ],
-            recorded,
-        )
+        own = {place: name for name, place in self._by_id.items() if _PLAIN_ID.fullmatch(name)}
+        return with_ids([Check(own.get(place, ""), check.text) for place, check in enumerate(self._checks)], recorded)
 
 
 def _alike(ours: str, theirs: str) -> bool:

@@ -13,7 +13,7 @@ from ledger.contents import Json
 from ledger.events import Claim, Usage
 
 LISTS = (*CHECKS, "assertion_results", "expectation_results", "results", "grades", "gradings", "evaluations")
-VERDICT_KEYS = ("passed", "pass", "met", "satisfied", "result", "verdict", "status", "success", "grade", "score")
+VERDICT_KEYS = ("passed", "pass", "met", "satisfied", "result", "verdict", "status", "success", "grade")
 EVIDENCE = ("evidence", "reason", "reasoning", "explanation", "details", "notes", "note")
 RATES = ("pass_rate", "mean_pass_rate", "avg_pass_rate", "average_pass_rate", "overall_pass_rate")
 ARM_KEYS = ("configuration", "config", "arm", "variant", "run_type", "condition")
@@ -27,6 +27,13 @@ class Grading:
     """Its own summary's rate. That is the grade only where it lists no checks."""
     unclear: str | None
     fields: Json
+
+
+def is_plainly_grading(value: Any) -> bool:
+    """For a file whose name doesn't say so. An assistant's own JSON often has `results` with a `status`."""
+    return any(
+        fields_of(item).keys() & {"passed", "pass"} for key in LISTS for item in items(fields_of(value).get(key))
+    )
 
 
 def read_grading(value: Any) -> Grading | None:

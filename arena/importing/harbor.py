@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from arena.importing.found import Found, FoundCheck, FoundRun, Options
+from arena.importing.found import Found, FoundCheck, FoundRun, Options, some
 from arena.importing.gradings import written
 from arena.importing.outputs import Blinder
 from arena.importing.roles import arm_among, arm_name
@@ -17,7 +17,7 @@ from ledger.errors import BadInput
 from ledger.events import Claim, Usage
 from ledger.models.prices import total
 
-KEPT = ("id", "verifier_result", "exception_info", "reward_valid", "started_at", "finished_at", "agent_execution")
+KEPT = ("verifier_result", "exception_info", "reward_valid", "started_at", "finished_at", "agent_execution")
 
 
 @dataclass
@@ -51,7 +51,9 @@ def read_harbor_jobs(source: Source, options: Options) -> Found | None:
     trials, jobs = _trials(source, found.notes)
     if not trials:
         return None
-    _name_arms(trials, source, options)
+    _name_arms(trials, source, set())
+    if options.roles.keys() - {trial.arm for trial in trials}:  # A given name may be part of a folder's.
+        _name_arms(trials, source, set(options.roles))
     keys = sorted({text_of(key) for trial in trials for key in trial.rewards}, key=lambda key: (key != "reward", key))
     reward = options.choose(keys, "The verifier", found.notes)
     blinder = Blinder(source, {trial.arm for trial in trials})
@@ -81,6 +83,7 @@ def _trials(source: Source, notes: list[str]) -> tuple[list[_Trial], dict[str, J
     trials: dict[str, _Trial] = {}
     jobs: dict[str, Json] = {}
     broken: list[BadInput] = []
+    copies: list[str] = []
     for name in source.files:
         last, folder = base_name(name), folders_of(name)[0]
         unfinished = last == "config.json" and f"{folder}result.json" not in source.files
@@ -96,10 +99,9 @@ def _trials(source: Source, notes: list[str]) -> tuple[list[_Trial], dict[str, J
             value = {"task_name": text_of(task).rpartition("/")[2], "config": value}
             value["exception_info"] = {"exception_type": "the trial did not finish"}
         if at(value, "task_name") and value.keys() & {"verifier_result", "exception_info", "trial_name"}:
-            trial = _trial(name, value)
             source.take(name)
-            if trials.setdefault(text_of(value.get("id")) + trial.job or name, trial) is not trial:
-                trials[name] = trial
+            if trials.setdefault(text_of(value.get("id")) or name, _trial(name, value)).name != name:
+                copies.append(name)
         elif isinstance(at(value, "stats", "evals"), dict):
             jobs[name] = {"evals": value["stats"]["evals"], "trials": value.get("n_total_trials")}
             source.take(name)
@@ -107,6 +109,8 @@ def _trials(source: Source, notes: list[str]) -> tuple[list[_Trial], dict[str, J
         raise BadInput(f"{broken[0]} Restore it, or remove it.")
     if jobs and not trials:
         raise BadInput(f"{source.label} holds a Harbor job's summary but none of its trials. Give the job's folder.")
+    if copies:
+        notes.append(f"Counted once, though stored twice: {some(copies, 2)}.")
     return list(trials.values()), jobs
 
 
@@ -139,14 +143,14 @@ def _usage(context: Any, keys: tuple[str, ...]) -> Usage | None:
     return Usage(round(max((given or 0) - (cached or 0), 0)), round(made or 0), round(cached or 0), usd=usd)
 
 
-def _name_arms(trials: list[_Trial], source: Source, options: Options) -> None:
+def _name_arms(trials: list[_Trial], source: Source, given: set[str]) -> None:
     """Jobs are pooled only under a known name, or when they ran different tasks with one agent."""
     skills_vary = len({trial.has_skills for trial in trials}) > 1
     agents, jobs = defaultdict(set), defaultdict(set)
     for trial in trials:
         names = [*reversed(trial.job.split("/")[:-1]), *reversed(source.root.parts[-2:]), *trial.hints]
         setting = ("with-skills" if trial.has_skills else "without-skills") if skills_vary else ""
-        trial.arm = arm_among(names, options.roles.keys() - {trial.agent}) or setting
+        trial.arm = arm_among(names, given - {trial.agent}) or setting
         agents[trial.arm].add(trial.agent)
         jobs[trial.arm, trial.agent, trial.task].add(trial.job)
     overlap = any(len(each) > 1 for (arm, _, _), each in jobs.items() if not arm)

@@ -46,7 +46,7 @@ class _Log:
     name: str
     header: Json
     samples: list[_Scored]
-    task: str
+    task: str = ""
     arm: str = ""
 
     def spec(self, key: str) -> str:
@@ -63,7 +63,9 @@ def read_inspect_logs(source: Source, options: Options) -> Found | None:
         found.notes += _gaps(log)
     if not (logs := [log for log in logs if log.samples]):
         raise BadInput(f"{source.label} holds no samples, so there are no runs to import. Was log_samples off?")
-    _name_arms(logs, source, options)
+    _name_arms(logs, source, set())
+    if options.roles.keys() - {log.arm for log in logs}:  # A given name may be part of a file's or a task's.
+        _name_arms(logs, source, set(options.roles))
     tasks = list(dict.fromkeys(log.task for log in logs))
     repeats: Counter[tuple[str, str]] = Counter()
     for task in tasks:
@@ -89,7 +91,7 @@ def _read(source: Source, name: str, blinder: Blinder) -> _Log:
     with open_log(source, name) as (header, samples):
         scored = [_sample(sample, name, blinder) for sample in samples]
     scored.sort(key=lambda each: (len(each.run.task), each.run.task, each.run.repeat))
-    return _Log(name, header, scored, text_of(at(header, "eval", "task")) or "task")
+    return _Log(name, header, scored)
 
 
 def _sample(sample: Sample, name: str, blinder: Blinder) -> _Scored:
@@ -151,12 +153,13 @@ def _gaps(log: _Log) -> Iterator[str]:
         yield f"{log.name} holds {counted(len(log.samples), 'sample')}" + (f" of {planned:,.0f}." if planned else ".")
 
 
-def _name_arms(logs: list[_Log], source: Source, options: Options) -> None:
+def _name_arms(logs: list[_Log], source: Source, given: set[str]) -> None:
     """By a known name, else by the first thing that tells the logs of one task apart. Those are never pooled."""
     for log in logs:
+        log.task = log.spec("task") or "task"
         path, arguments = PurePosixPath(log.name), fields_of(at(log.header, "eval", "task_args"))
         names = [path.stem, *reversed(path.parts[:-1]), log.task, *map(text_of, arguments.values()), source.root.name]
-        log.arm = arm_among(names, options.roles) or ""
+        log.arm = arm_among(names, given) or ""
         log.task = log.task.replace(log.arm, "").strip("_- /") or "task" if log.arm else log.task
 
     def model(log: _Log) -> str:

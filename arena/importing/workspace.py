@@ -91,7 +91,9 @@ class _Workspace:
             value = self.source.json(name) if named else self.source.json_if_sound(name)
             folder = name[: outputs.start()] if outputs else folders_of(name)[0]
             by_arm: dict[str | None, Grading] = dict(gradings.gradings_by_arm(value, self.options.roles).items())
-            if not by_arm and (grading := gradings.read_grading(value) or (named and _scored(value))):
+            if not (by_arm or named or gradings.is_plainly_grading(value)):
+                continue
+            if not by_arm and (grading := gradings.read_grading(value) or _scored(value)):
                 by_arm = {arm_among([last.removesuffix(".json")], self.options.roles): grading}
             for arm, each in by_arm.items():
                 place = self.place(folder, arm)
@@ -207,7 +209,10 @@ class _Workspace:
             else:
                 run.score = self.options.scaled(grading.stated, str(self.source.files[record.file]))
         run.checks = run.checks or gradings.declared_checks(metadata)
-        run.error = grading.unclear if grading else None
+        unread = self.lowered.get(f"{record.folder}grading.json".lower()) if grading is None else None
+        run.error = (
+            grading.unclear if grading else unread and "its grading.json holds no checks or rate that can be read"
+        )
         self.give_outputs(run, own)
         return run
 

@@ -48,6 +48,10 @@ def read_evals(path: Path, parcel: Parcel) -> tuple[list[GivenTask], list[str]]:
         if not prompt.strip():
             raise BadInput(f"{where} has no prompt.")
         checks = [Check("", _check_text(check, where)) for check in _as_list(first(item, CHECKS))]
+        if not checks and "should_trigger" in item and not first(item, OUTCOMES):
+            raise BadInput(
+                f"{where} only tests whether the skill triggers. Give it `expectations`, or pass --write-tasks."
+            )
         if not checks:
             if not (outcome := "; ".join(filter(None, map(text_of, _as_list(first(item, OUTCOMES)))))):
                 raise BadInput(f"{where} has no checks. Give it `expectations`, or an `expected_output`.")

@@ -51,6 +51,7 @@ def _line_fields(block: str) -> dict[str, str]:
     fields: dict[str, str] = {}
     for key, value in re.findall(r"^(name|description)[ \t]*:(.*(?:\n[ \t]+.*)*)", block, re.MULTILINE | re.IGNORECASE):
         value = " ".join(re.sub(r"^\s*[|>][+-]?\s*\n", "", value).split())
+        value = value.partition(" #")[0] if key.lower() == "name" else value
         quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
         fields.setdefault(key.lower(), value[1:-1] if quoted else value)
     return fields

@@ -69,7 +69,10 @@ def _holds_answers(name: str, path: Path) -> bool:
     """Evals, study files and earlier results hold the checks, which the assistant must never see."""
     last = path.name.lower()
     if name.endswith("/"):
-        results = any((path / marker).exists() for marker in (FILE, "events.jsonl", "iteration-1"))
+        results = any((path / marker).exists() for marker in (FILE, "events.jsonl"))
+        results = results or any(
+            re.fullmatch(r"iteration-\d+", each.name) for each in (path, *path.glob("iteration-*"))
+        )
         return results or last == "evals"
     if last.endswith(".toml") and path.is_file():
         return last == "study.toml" or bool(_STUDY_FILE.search(read_bytes(path)))

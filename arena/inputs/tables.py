@@ -136,7 +136,9 @@ def _rows(
             padded = cells[:width] + [""] * (width + 1 - min(len(cells), width))
             task, arm, repeat, check, passed, score = (padded[place].strip() for place in places)
             word = passed.casefold()
-            if not (task and arm and check and word in VERDICTS):
+            if not (task and arm and check and word in VERDICTS) or (
+                word.startswith("pass") and _keys(cells) == header
+            ):
                 if not "".join(cells).strip() or _keys(cells) == header:
                     continue
                 if not (arm or check) and cells[0].startswith(ASIDES):
