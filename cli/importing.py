@@ -128,9 +128,9 @@ def review(study: str, table: Path | None, by: str | None, model: bool, sample: 
             done = record_table(store, study, table, by or "", "model" if model else "person")
             if as_json:
                 return print_json(done)
-            counts = {"were recorded before": done.unchanged, "rows have no label": done.empty}
-            rest = "".join(f" {count:,} {what}." for what, count in counts.items() if count)
-            paragraph(" ".join([f"Recorded {done.recorded:,} labels by {done.by}, a {done.kind}.{rest}", *done.notes]))
+            counts = {"Already recorded": done.unchanged, "Rows with no label": done.empty}
+            said = [f"Labels recorded by {done.by}, a {done.kind}: {done.recorded:,}."]
+            paragraph(" ".join([*said, *(f"{what}: {n:,}." for what, n in counts.items() if n), *done.notes]))
     return say(f"Next: ledger agreement {shlex.quote(study)}", dim=True)
 
 

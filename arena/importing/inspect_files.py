@@ -1,11 +1,13 @@
 """Reading an Inspect log's header and samples, from JSON or from a ZIP, one sample at a time."""
 
+import io
 import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from arena.importing.source import Source
@@ -13,6 +15,7 @@ from arena.inputs.fields import at, items, parse_json, text_of
 from ledger.blobs import MAX_BLOB
 from ledger.contents import Json
 from ledger.errors import BadInput
+from ledger.secrets import Scrubber
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -24,6 +27,8 @@ else:
 MOST_MEMBERS = 1_000_000
 MOST_MEMBER = 128 * 2**20
 MOST_UNPACKED = 8 * 2**30
+STEP = 4096
+"""zipfile unpacks all the Zstandard input of one read at once, so small reads bound a member that lies."""
 METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
@@ -57,18 +62,22 @@ def is_log(source: Source, name: str) -> bool:
 
 @contextmanager
 def open_log(source: Source, name: str) -> Iterator[tuple[Json, Iterator[Sample]]]:
+    """Also stores the log as a source."""
     path = source.files[name]
     if not source.head(name).startswith(b"PK"):
+        source.take(name)
         log = _header(source.json(name, MAX_BLOB), path)
         yield log, (_whole(sample) for sample in items(log.pop("samples", None)) if isinstance(sample, dict))
         return
+    data = source.read(name)
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
             members = _Members(archive, str(path))
             # A log that is still being written, or whose writer died, has only its opening record.
             header = next((each for each in ("header.json", "_journal/start.json") if each in members.names), None)
             yield _header(members.read(header) if header else None, path), members.samples()
-    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, UnicodeDecodeError) as error:
+            source.take(name, members.without_credentials(source.parcel.scrub) or data)
+    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, ValueError) as error:
         raise BadInput(f"{path} is a damaged or cut-off archive: {error}. Copy it again.") from None
 
 
@@ -88,20 +97,38 @@ class _Members:
     def __init__(self, archive: zipfile.ZipFile, path: str) -> None:
         self._archive, self._path = archive, path
         listed = archive.infolist()
+        self._unseen, self._scrub = set(listed), Scrubber()
         self.names = dict.fromkeys(member.filename for member in listed)  # A sample logged again replaces itself.
         if len(listed) > MOST_MEMBERS or sum(member.file_size for member in listed) > MOST_UNPACKED:
             raise BadInput(
                 f"{path} is past the limit of {MOST_MEMBERS:,} members or {MOST_UNPACKED >> 30} GiB unpacked."
             )
 
-    def read(self, name: str) -> Any:
-        member, where = self._archive.getinfo(name), f"{name} in {self._path}"
+    def _unpacked(self, member: zipfile.ZipInfo) -> bytes:
+        where = f"{member.filename} in {self._path}"
         if member.file_size > MOST_MEMBER:
             raise BadInput(f"{where} is past the limit of {MOST_MEMBER >> 20} MiB unpacked.")
         if member.compress_type not in METHODS:
             raise BadInput(f"{where} is compressed in a way that Inspect doesn't use.")
         with self._archive.open(member) as stream:
-            return parse_json(stream.read(member.file_size), where)
+            data = b"".join(iter(partial(stream.read, STEP), b""))
+        self._unseen.discard(member)
+        return self._scrub(data)
+
+    def read(self, name: str) -> Any:
+        return parse_json(self._unpacked(self._archive.getinfo(name)), f"{name} in {self._path}")
+
+    def without_credentials(self, scrub: Scrubber) -> bytes | None:
+        """The archive packed again, if it holds any: compression would hide them from the ledger's own scrubbing."""
+        for member in list(self._unseen):
+            self._unpacked(member)
+        if not self._scrub.removed:
+            return None
+        scrub.removed += self._scrub.removed
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as clean:
+            for name in self.names:
+                clean.writestr(zipfile.ZipInfo(name), self._unpacked(self._archive.getinfo(name)), zipfile.ZIP_DEFLATED)
+        return packed.getvalue()
 
     def samples(self) -> Iterator[Sample]:
         chunks: dict[str, list[int]] = {}

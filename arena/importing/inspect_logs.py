@@ -87,7 +87,6 @@ def read_inspect_logs(source: Source, options: Options) -> Found | None:
 
 
 def _read(source: Source, name: str, blinder: Blinder) -> _Log:
-    source.take(name)
     with open_log(source, name) as (header, samples):
         scored = [_sample(sample, name, blinder) for sample in samples]
     scored.sort(key=lambda each: (len(each.run.task), each.run.task, each.run.repeat))

@@ -16,6 +16,7 @@ from arena.importing.results_table import read_results_table
 from arena.importing.roles import arm_name, known_role, with_roles
 from arena.importing.source import Source, base_name
 from arena.importing.workspace import read_workspace
+from arena.inputs.fields import folded
 from arena.trees import store_tree
 from ledger import events as ev
 from ledger.blobs import EMPTY_TREE, Parcel
@@ -78,6 +79,8 @@ class ImportedResults:
             Task(task, self._placeless(next((run.prompt for run in runs if run.prompt), "")), EMPTY_TREE)
             for task, runs in by_task.items()
         )
+        if varied := [task for task, runs in by_task.items() if len({folded(run.prompt) for run in runs} - {""}) > 1]:
+            self._notes.append(f"Runs were given different prompts, and the first is kept, in {some(varied)}.")
         self._check_ids: dict[str, list[str]] = {}
         self.instrument = self._instrument(by_task, recorded or {})
         self.sources = store_tree(self._source.taken.values(), self.parcel)

@@ -100,10 +100,10 @@ class Source:
         except BadInput:
             return None
 
-    def take(self, name: str) -> Entry:
-        """Store a file as a source."""
+    def take(self, name: str, data: bytes | None = None) -> Entry:
+        """Store a file as a source. `data` stands for its bytes."""
         if name not in self.taken:
-            data = self.parcel.scrub(self.read(name))
+            data = self.parcel.scrub(self.read(name) if data is None else data)
             self._stored += len(data)
             if self._stored > MOST_STORED:
                 raise BadInput(f"{self.label} is past the limit of {MOST_STORED >> 30} GiB. Import it in parts.")

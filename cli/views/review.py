@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 import click
 
+from arena.inputs.fields import folded
 from arena.labelling.review import Question, Review
 from cli.output import harmless, heading, paragraph, say, width
 
@@ -12,6 +14,7 @@ MOST_CHARACTERS = 6000
 """Of each part, until the whole evidence is asked for."""
 KEYS = "y pass   n fail   s skip   b back   e whole evidence   q quit"
 ANSWERS = {"y": True, "p": True, "n": False, "f": False}
+WORDS = {"yes": "y", "pass": "y", "true": "y", "no": "n", "fail": "n", "false": "n", "skip": "s", "back": "b"}
 
 
 def _parts(question: Question) -> Iterator[tuple[str, str]]:
@@ -40,28 +43,28 @@ def _show_evidence(question: Question) -> None:
             say(f"{cut:,} more characters: press e to read them.", "yellow")
 
 
-def _key() -> str:
-    """One key press, or one character of piped input. The end of input quits."""
-    try:
-        return (click.getchar() if sys.stdin.isatty() else sys.stdin.read(1) or "q").lower()
-    except (KeyboardInterrupt, EOFError):
-        return "q"
+def _keys() -> Iterator[str]:
+    """Key presses. Piped input may also have a word on each line, such as `yes`. The end of input quits."""
+    with suppress(KeyboardInterrupt, EOFError):
+        while sys.stdin.isatty():
+            yield click.getchar().lower()
+        for line in map(folded, sys.stdin):
+            yield from WORDS.get(line, line)
 
 
-def _ask(question: Question, progress: str) -> str:
+def _ask(question: Question, progress: str, keys: Iterator[str]) -> str:
     while True:
         heading(progress)
         paragraph(" ".join(question.check.split()), "cyan", bold=True)
         say(KEYS, dim=True)
-        while (key := _key()) not in (*ANSWERS, *"sbeq"):
-            continue
+        key = next((key for key in keys if key in (*ANSWERS, *"sbeq")), "q")
         if key != "e":
             return key
         click.echo_via_pager("".join(f"{harmless(title)}\n{_marked(text)}\n\n" for title, text in _parts(question)))
 
 
 def hold_review(review: Review) -> None:
-    waiting, position, last = review.open_questions(), 0, None
+    waiting, position, last, keys = review.open_questions(), 0, None, _keys()
     if waiting:
         paragraph(
             f"Labelling as {review.by}. Pass a check only if the evidence shows it; missing or ambiguous evidence "
@@ -76,7 +79,7 @@ def hold_review(review: Review) -> None:
         if not same:
             _show_evidence(question)
         last, number = question, review.size - len(waiting) + position + 1
-        key = _ask(question, f"Check {number} of {review.size}{', on the same evidence' * same}")
+        key = _ask(question, f"Check {number} of {review.size}{', on the same evidence' * same}", keys)
         if key == "q":
             break
         if key in ANSWERS:

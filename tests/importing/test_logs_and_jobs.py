@@ -6,6 +6,7 @@ import pytest
 
 from arena.importing import inspect_files
 from arena.importing.inspect_files import zipfile
+from ledger.contents import Tree
 from tests.importing.samples import as_json, imported, log, notes, refusal, repeats, roles, sample, trial, write
 
 RIGHT, WRONG = [sample(1, {"match": "C"})], [sample(1, {"match": "I"})]
@@ -145,3 +146,13 @@ def test_a_trajectory_gives_the_prompt_the_answer_and_missing_tokens(lab):
     assert imported(lab, "job")["arms"]["codex"]["tokens"] == 300
     run = as_json(lab, "show", "trial", "codex/t/1")
     assert (run["prompt"], run["answer"]) == ("Do", "Done")
+
+
+def test_a_credential_inside_an_archive_is_not_stored(lab):
+    key = "sk-ant-api03-" + "k" * 40
+    assert "1 credential removed" in notes(imported(lab, log("a.eval", [sample(1, {"match": "C"}, store={"k": key})])))
+    history = lab.history()
+    (entry,) = history.decode(history.state.scorings["S1"].imported.body.sources, Tree).entries
+    with zipfile.ZipFile(write("kept.eval", history.read(entry.blob))) as archive:
+        assert json.loads(archive.read("samples/1_epoch_1.json"))["store"] == {"k": "[secret removed]"}
+    assert imported(lab, "a.eval")["head"]["seq"] == history.head.seq

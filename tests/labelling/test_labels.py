@@ -42,8 +42,8 @@ def test_labels_by_id_or_text_give_agreement_and_move_no_figure(lab):
     rows = (
         'eval-0,with_skill,1,c1,yes\neval-0,WITH_SKILL,1,"Report.md says ""total""",no\neval-0,without_skill,1,c2,0\n'
     )
-    assert "Recorded 3 labels by Ann, a person. 1 rows" in label(lab, rows + "eval-1,with_skill,1,c1,\n").output
-    assert "Recorded 0" in label(lab, rows, "ann").output
+    assert "by Ann, a person: 3. Rows with no label: 1." in label(lab, rows + "eval-1,with_skill,1,c1,\n").output
+    assert "a person: 0. Already recorded: 3." in label(lab, rows, "ann").output
     found = as_json(lab, "agreement", "trial")
     assert (found["n"], found["agreement"], found["kappa"]) == (3, 2 / 3, 0.4)
     assert {arm: each["n"] for arm, each in found["arms"].items()} == {"without_skill": 1, "with_skill": 2}
@@ -115,7 +115,7 @@ def test_a_review_is_seeded_resumable_and_can_go_back(lab):
     lab.run()
     lab.cli("review", "trial", "--sample", 5, "--by", "A", input="yyyyy")
     sample = [subject[:2] for subject in labels(lab)]
-    first = lab.cli("review", "trial", "--sample", 5, "--by", "B", input="y\nbn?sq").output
+    first = lab.cli("review", "trial", "--sample", 5, "--by", "B", input="yes\nbn?sq").output
     assert "labelled 1 of the 5" in first and not re.search("baseline|original|candidate|Scripted", first)
     assert "labelled 5 of the 5" in lab.cli("review", "trial", "--sample", 5, "--by", "B", input="nnnnnn").output
     assert labels(lab)[5:] == [(*sample[0], True), *((*subject, False) for subject in sample)]
