@@ -140,6 +140,14 @@ def test_its_file_tools_work_and_cost_no_call_of_their_own(lab, run):
     assert lab.report()["arms"]["original"]["quality"] == 1
 
 
+def test_a_task_that_opens_with_the_skills_slash_command_is_graded_in_every_arm(lab, server):
+    task = {"id": "t", "prompt": "/greeter please\nRUN echo hi > a.txt", "checks": ['a.txt says "hi"']}
+    settings = {"repeats": 1, "arms": {"original": "v1"}, "tasks": [task], "arena": need_bubblewrap()}
+    lab.run({"provider": Anthropic, "sandbox": open_sandbox}, **settings, assistant={"harness": "claude-code"})
+    assert [event.body.message for event in lab.events(ev.RunErrored)] == []
+    assert {arm: run.loaded for arm, run in finished(lab).items()} == {"baseline": None, "original": True}
+
+
 def after_one_step(lab, then):
     lab.model.roles["assistant"] = lambda request: then() if script.results_of(request) else script.assistant(request)
 
@@ -232,6 +240,19 @@ def test_the_gate_sends_on_only_the_fields_that_it_knows():
     sent = admit(mcp_servers=[{}], container="c", speed="fast", metadata={"user_id": "session"})
     assert sent.keys() == {"model", "max_tokens", "messages", "betas", "cache_control"}
     assert sent["messages"][0]["content"] == [{"type": "text", "text": "Hi ?"}]
+
+
+def test_its_study_is_regraded_by_oracles_once_claude_code_is_gone(lab, run, monkeypatch):
+    run("RUN echo left > left.txt")
+    monkeypatch.setenv("LEDGER_CLAUDE_CODE", "absent")
+    using = lab.file("using.toml", tasks=[{"id": "t", "checks": [{"text": "It is there", "run": "test -s left.txt"}]}])
+    before = len(lab.events(ev.RunGraded))
+    replayed = lab.cli("replay", "trial", "--using", using, "--yes")
+    assert replayed.exit_code == 0, replayed.output
+    passes = {
+        event.body.run.split("/")[0]: all(event.body.passed.values()) for event in lab.events(ev.RunGraded)[before:]
+    }
+    assert passes["original"]
 
 
 def test_a_study_is_not_resumed_with_another_version():

@@ -1,4 +1,4 @@
-"""Whatever an assistant does to its own box, the run is captured and graded. Every test runs on both sandboxes.
+"""Whatever an assistant does to its own box, the run is captured and graded. The tests run on both sandboxes.
 
 Each box is held to small limits, and each command stops by itself should a limit not hold.
 """
@@ -152,3 +152,13 @@ def test_packages_and_large_data_never_crowd_out_the_projects_own_files(suffer):
         capture_files=100,
     )
     assert left.unlisted == 201 and left.entries["data4"].omitted and left.entries["data3"].blob
+
+
+@pytest.mark.parametrize("suffer", ["docker"], indirect=True)
+def test_a_node_modules_of_30000_files_is_captured_whole(suffer):
+    left = suffer(
+        "mkdir -p node_modules/{1..1500}; "
+        "for p in node_modules/*; do for n in {1..20}; do printf %4000s $p$n > $p/$n.js; done; done",
+        disk_mb=1024,
+    )
+    assert sum(entry.blob is not None for entry in left.entries.values()) == 30_002 and left.unlisted == 0
