@@ -5,7 +5,8 @@ from benchmarks.process import Measure, expect, expect_means, measure, printed
 
 
 def _module(folder, name, *arguments):
-    return measure(folder, cache.peers() / "python", "-m", f"benchmarks.peers.{name}", *arguments)
+    command = (cache.peers() / "python", "-m", f"benchmarks.peers.{name}", *arguments)
+    return measure(folder, *command, environment={"INSPECT_TRACE_LEVEL": "error"})
 
 
 def show_help(folder):

@@ -1,8 +1,8 @@
 """Inspect AI's side. Each command prints every arm's mean grade.
 
-Its settings are the fastest that we found: no display, live log, control server or log of raw API calls, and
-one flush. The model states its token counts, so no tokenizer is loaded. It keeps no workspace and checks no
-quote: its grader takes report.md from the transcript.
+Its settings are the fastest that we found: no display, live log, trace, control server or log of raw API calls,
+one sample at a time and one flush. The model states its token counts, so no tokenizer is loaded. It keeps no
+workspace and checks no quote: its grader takes report.md from the transcript.
 """
 
 import json
@@ -131,7 +131,7 @@ def run(size):
     (log,) = eval(
         Task(samples, solver=assist(), scorer=judged(work.GRADER), epochs=size.repeats),
         model="standin/model", display="none", log_dir=".", log_realtime=False, log_model_api=False,
-        log_buffer=size.runs, score_display=False, ctl_server=False, acp_server=False, max_connections=8,
+        log_buffer=size.runs, score_display=False, ctl_server=False, acp_server=False, max_connections=1,
     )  # fmt: skip
     assert Model.gradings == size.runs
     next(Path().glob("*.eval")).rename(LOG)
