@@ -182,15 +182,18 @@ class Sheet:
 
     def headline(self, verdict: Verdict) -> str:
         arm, against, tasks = verdict.arm, verdict.against, counted(len(self.tasks), "task")
+        gain = "lost no task and outscored" if (verdict.difference or 0) > 0 else "keeps the quality of"
         return {
-            "kept": f"{arm} keeps the quality of {against}" + ", and scored higher" * ((verdict.difference or 0) > 0),
+            "kept": f"{arm} {gain} {against}",
             "lost": f"{arm} falls short of {against} on {len(verdict.lost_tasks):,} of {tasks}",
             "incomplete": f"No answer yet for {arm} against {against}",
             "suspect": f"No answer for {arm} against {against} while an alarm is open",
         }[verdict.outcome]
 
     def strength(self, verdict: Verdict) -> str:
-        return f"{STRENGTHS[verdict.strength]} (p = {verdict.p:.2g})." if verdict.strength else ""
+        if verdict.strength is None or verdict.p is None:
+            return ""
+        return f"{STRENGTHS[verdict.strength]} (p {'< 0.001' if verdict.p < 0.001 else f'= {verdict.p:.2g}'})."
 
     def confidence(self, arm: str) -> str:
         """What the interval is worth, in words."""

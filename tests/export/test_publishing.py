@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -158,6 +159,27 @@ def test_replays_refusals_defects_and_earlier_candidates_are_disclosed_in_order(
     page = (out / "index.html").read_text()
     assert "candidate-2 falls short of original on 2 of 2 tasks" in page and "attempt 2" in page
     assert 'failures="3"' in (out / "junit.xml").read_text()
+
+
+def test_a_rerun_keeps_both_takes_and_its_export_verifies(lab, out):
+    lab.defect()
+    pin = f"test -e {lab.folder}/seen || {{ touch {lab.folder}/seen; echo HIDDEN; exit 1; }}"
+    lab.correct(pin=pin, fix={"rerun": True}, repeats=1)
+    export(lab.store, NAME, out)
+    assert verify_export(out).ok
+    page = (out / "runs/original.alpha.1.html").read_text()
+    assert "counts towards no figure" in page and "runs/original.alpha.1.take2.html" in page
+    assert "runs/original.alpha.1.html" not in (out / "tasks/alpha.html").read_text()
+
+
+def test_a_killed_export_leaves_no_folder_and_the_next_one_clears_up(lab, out):
+    with lab.start("export", NAME, "-o", out) as process:
+        while not list(lab.folder.glob(".*staging/new")) and process.poll() is None:
+            time.sleep(0.005)
+        process.kill()
+    assert not out.exists() and not lab.events(ev.Published)
+    export(lab.store, NAME, out)
+    assert verify_export(out).ok and not list(lab.folder.glob(".*staging"))
 
 
 def test_the_method_says_who_scored_and_whether_people_agree(lab, monkeypatch):

@@ -132,6 +132,11 @@ def test_a_changed_event_is_named(site):
     assert "Event 2 is damaged" in failure(site)
 
 
+def test_a_changed_byte_is_damage_even_if_it_looks_like_a_newer_format(site):
+    replace(site / "events.jsonl", '"format":1', '"format":9')
+    assert "events.jsonl has changed" in failure(site)
+
+
 def test_extra_and_linked_files_fail_but_a_hosts_files_do_not(site, tmp_path):
     (site / ".git").mkdir()
     for path in (".git/HEAD", "CNAME", ".nojekyll", "runs/.DS_Store"):
