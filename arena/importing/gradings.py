@@ -76,9 +76,11 @@ def _rate(value: Any) -> Fraction | None:
 
 def stated_rate(fields: Json) -> Fraction | None:
     for holder in (fields_of(fields.get("summary")), fields_of(fields.get("result")), fields):
+        passed, total = exact(holder.get("passed")), exact(holder.get("total"))
+        if total == 0:  # The rate of no checks is written as 0.
+            return None
         if (rate := _rate(first(holder, RATES))) is not None:
             return rate
-        passed, total = exact(holder.get("passed")), exact(holder.get("total"))
         if passed is not None and total:
             return passed / total
     return None
@@ -89,9 +91,17 @@ def gradings_by_arm(value: Any, given: Collection[str]) -> dict[str, Grading]:
     fields = fields_of(value)
     for holder in (value, *(fields.get(key) for key in ("results", "runs", "configurations"))):
         named = holder.items() if isinstance(holder, dict) else ((arm_of(fields_of(v)), v) for v in items(holder))
-        if found := {arm: grading for arm, v in named if is_arm(arm, given) and (grading := read_grading(v))}:
-            return found
+        found = [(arm, grading) for arm, v in named if is_arm(arm, given) and (grading := read_grading(v))]
+        if found and len(dict(found)) == len(found):
+            return dict(found)
     return {}
+
+
+def listed_runs(value: Any) -> list[tuple[str, Any]]:
+    """Each task's name and results, from a file that holds those of a whole iteration."""
+    listed = items(value) or items(first(fields_of(value), ("runs", "evals", "results", "gradings")))
+    named = [(text_of(first(fields_of(item), ("eval_name", "eval_id", "eval", "name", "id"))), item) for item in listed]
+    return [(task, item) for task, item in named if task and (arm_of(fields_of(item)) or gradings_by_arm(item, ()))]
 
 
 def arm_of(fields: Json) -> str:

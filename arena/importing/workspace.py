@@ -1,7 +1,7 @@
 """A skill-creator workspace. Files are found by what they hold, and grades are counted from their checks."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -20,6 +20,8 @@ from ledger.contents import Json
 from ledger.errors import BadInput
 
 FORMAT = "skill-creator"
+NO_FOLDER = "\0"
+"""The folder of a run that is only listed in a file."""
 
 _OUTPUTS = re.compile(r"(?:^|(?<=/))outputs?/", re.IGNORECASE)
 _GRADING = re.compile(r"(?:.*[_.-])?(?:grading|grades?)(?:[_.-].*)?\.json")
@@ -46,13 +48,16 @@ class _Workspace:
         self.above = source.root.parts[1:][-3:]
         self.lowered = {name.lower(): name for name in source.files}
         self.overviews: list[str] = []
+        self.copies: list[str] = []
 
     def read(self) -> Found | None:
         graded = list(self.gradings())
-        records = self.latest_iteration(graded + self.ungraded(graded))
-        records = records or self.latest_iteration(list(self.benchmark_runs()))
+        listed = [] if graded else list(self.benchmark_runs())
+        records = self.latest_iteration(listed or graded + self.ungraded(graded))
         if not records:
             return None
+        if listed:
+            self.found.notes.append(f"No run has a grading of its own, so the runs are those in {records[0].file}.")
         levels = zip(*(record.place.task[:-1] for record in records), strict=False)
         shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
         by_cell: dict[tuple[str, str], list[_Record]] = defaultdict(list)
@@ -60,7 +65,6 @@ class _Workspace:
             by_cell["/".join(record.place.task[shared:]), record.place.arm].append(record)
         arms = {arm for _, arm in by_cell}
         self.blinder = Blinder(self.source, arms)
-        self.copies: list[str] = []
         for (task, _), cell in sorted(by_cell.items(), key=lambda item: _natural(item[0][0])):
             kept = self.one_for_each_run(cell)
             self.found.runs += [self.run(task, record, alone=len(kept) == 1) for record in kept]
@@ -89,6 +93,9 @@ class _Workspace:
                 continue
             named = bool(_GRADING.fullmatch(last)) or name in self.source.named
             value = self.source.json(name) if named else self.source.json_if_sound(name)
+            if len({task for task, _ in gradings.listed_runs(value)}) > 1:
+                self.overviews.append(name)
+                continue
             folder = name[: outputs.start()] if outputs else folders_of(name)[0]
             by_arm: dict[str | None, Grading] = dict(gradings.gradings_by_arm(value, self.options.roles).items())
             if not (by_arm or named or gradings.is_plainly_grading(value)):
@@ -101,7 +108,8 @@ class _Workspace:
                 if place.arm == LONE_ARM:
                     place = replace(place, arm=gradings.arm_of(each.fields) or LONE_ARM)
                 # A rate beside no run is an overview, and a file of another name must hold a verdict.
-                is_overview = not each.checks and folder.count("/") == len(place.iteration) and self.has_folders(folder)
+                at_top = folder.count("/") == len(place.iteration) and self.has_folders(folder)
+                is_overview = at_top and (not each.checks or place.arm == LONE_ARM)
                 if not is_overview and (decided or named):
                     own = f"{folder}{arm}/" if arm and self.source.under(f"{folder}{arm}/") else folder
                     yield _Record(place, own, name, each)
@@ -134,16 +142,15 @@ class _Workspace:
         """Where only benchmark.json was kept, it may still list every check."""
         for name in self.overviews:
             value = self.source.json(name) if name in self.source.named else self.source.json_if_sound(name)
-            fields, iteration = fields_of(value), self.place(folders_of(name)[0]).iteration
-            for item in items(first(fields, ("runs", "evals"))):
+            iteration, seen = self.place(folders_of(name)[0]).iteration, Counter[tuple[str, str]]()
+            for task, item in gradings.listed_runs(value):
                 run = fields_of(item)
-                task = text_of(first(run, ("eval_name", "eval_id", "name", "id")))
                 by_arm, grading = gradings.gradings_by_arm(item, self.options.roles), gradings.read_grading(item)
                 if not by_arm and grading and gradings.arm_of(run):
                     by_arm = {gradings.arm_of(run): grading}
-                for arm, each in by_arm.items() if task else ():
-                    repeat = exact(run.get("run_number"))
-                    yield _Record(Place(iteration, (task,), arm, int(repeat) if repeat else None), "\0", name, each)
+                for arm, each in by_arm.items():
+                    seen[task, arm] += 1
+                    yield _Record(Place(iteration, (task,), arm, seen[task, arm]), NO_FOLDER, name, each)
 
     def latest_iteration(self, records: list[_Record]) -> list[_Record]:
         """Iterations test different versions of a skill, so their runs are never pooled."""
@@ -192,7 +199,7 @@ class _Workspace:
         self.source.take(record.file)
         place, grading, around = record.place, record.grading, folders_of(record.folder)
         assert place.repeat is not None
-        in_files = record.folder != "\0"
+        in_files = record.folder != NO_FOLDER
         # A lone run-1 often leaves its outputs and timing in the arm's folder.
         own = [record.folder] + around[1:2] * (
             alone and len(around) > 1 and base_name(around[1][:-1]) == place.arm.lower()

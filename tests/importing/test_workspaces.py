@@ -70,6 +70,21 @@ def test_a_run_with_an_undecided_check_is_missing_not_zero(lab, verdicts):
     assert "without_skill/eval-1/1" in notes(report)
 
 
+def test_the_rate_of_no_checks_is_no_grade(lab):
+    write(
+        f"{workspace()}/iteration-1/eval-1/with_skill/run-1/grading.json", grading(summary={"total": 0, "pass_rate": 0})
+    )
+    assert repeats(imported(lab, "ws"))["with_skill/eval-1"] == [None]
+
+
+def test_one_file_may_grade_a_whole_iteration(lab):
+    runs = [
+        each | {"eval_name": task, "config": "with_skill"} for task, each in (("a", HALF), ("a", HALF), ("b", WHOLE))
+    ]
+    write("ws/grading.json", {"runs": runs})
+    assert repeats(imported(lab, "ws")) == {"with_skill/a": [0.5, 0.5], "with_skill/b": [1]}
+
+
 def test_a_run_with_outputs_and_no_grading_is_still_a_run(lab):
     write(f"{workspace()}/iteration-1/eval-1/with_skill/run-2/outputs/report.md", "total")
     assert repeats(imported(lab, "ws"))["with_skill/eval-1"] == [1, None]
