@@ -1,5 +1,6 @@
 """The `ledger` command. Each module imports only click up front, so that help is instant."""
 
+import io
 import os
 import sys
 from typing import Any
@@ -8,7 +9,8 @@ import click
 
 from cli import correcting, example, importing, publishing, ranking, reading, running
 from cli.options import ledger_option
-from ledger.errors import LedgerError
+from cli.output import fail
+from ledger.errors import BadInput, LedgerError
 
 SECTIONS = {
     "Measure": running.COMMANDS + example.COMMANDS,
@@ -21,15 +23,19 @@ SECTIONS = {
 
 class Ledger(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except LedgerError as error:
-            from cli.output import fail
-
             fail(error)
         except BrokenPipeError:  # A pager or `head` has seen enough.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)
+        except OSError as error:
+            fail(LedgerError(f"{error.filename or 'A file'} can't be used: {error.strerror or error}."))
+        except UnicodeEncodeError as error:
+            fail(BadInput(f"An argument or a name holds bytes that are not text: {error.object[:200]!a}."))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in SECTIONS.items():

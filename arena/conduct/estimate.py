@@ -8,7 +8,8 @@ from ledger.models.prices import BATCH, CACHE_READ, CACHE_WRITE, MILLION, Prices
 from ledger.plan import Arm, Assistant, Instrument
 from ledger.standing import State
 
-TURNS, OPENING, READ_A_TURN, WRITTEN_A_TURN = 10, 5_000, 1_500, 600
+TURNS, READ_A_TURN, WRITTEN_A_TURN = 10, 1_500, 600
+OPENING = {"messages": 5_000, "claude-code": 16_000}
 GRADER_IN, GRADER_OUT = 6_000, 800
 WRITER_IN, WRITER_OUT = 12_000, 6_000
 
@@ -27,8 +28,9 @@ def runs_usd(state: State, assistant: Assistant, runs: Mapping[Arm, int], prices
             for run in state.runs.values()
             if run.finished and run.finished.body.calls and state.arms[run.arm].model == arm.model
         ]
-        grown = OPENING + turns * READ_A_TURN
-        cached = grown * CACHE_WRITE + turns * (OPENING + grown) / 2 * CACHE_READ
+        opening = OPENING[assistant.harness]
+        grown = opening + turns * READ_A_TURN
+        cached = grown * CACHE_WRITE + turns * (opening + grown) / 2 * CACHE_READ
         total += count * (fmean(known) if known else call_usd(price, cached, turns * WRITTEN_A_TURN))
     return total
 

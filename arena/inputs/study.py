@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
+from unicodedata import normalize
 
 from msgspec import structs
 
@@ -50,7 +51,8 @@ class Study:
 
 
 def study_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w .+@-]{0,99}", name) or name != name.strip():
+    name = normalize("NFC", name).strip()
+    if not re.fullmatch(r"\w[\w .+@-]{0,99}", name):
         raise BadInput(f"A study can't be named {name!r}. Use up to 100 letters, digits, spaces, dots and hyphens.")
     return name
 

@@ -1,5 +1,6 @@
 """The study file: its shape, and reading it with errors that name the key."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -7,16 +8,27 @@ from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, field
 
+from arena.inputs.fields import folded, plain_key
 from arena.inputs.text import read_text
 from ledger.contents import Json, Price
 from ledger.errors import BadInput
 from ledger.events import Words
-from ledger.plan import Arena, Assistant, Frozen, Policy, Positive, Writer
+from ledger.plan import Arena, Assistant, Frozen, Policy, Positive, Tier, Writer
+
+DEEPEST_KEY = 100
+CHOICES = {
+    "sandbox": "auto, docker or bubblewrap",
+    "harness": "messages or claude-code",
+    "order": ", ".join(get_args(Tier)),
+}
+
+_KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{DEEPEST_KEY}}}", re.MULTILINE)
 
 
 class ArmTable(Frozen, frozen=True):
@@ -75,18 +87,40 @@ class StudyFile:
     label: str
 
     def path(self, written: str) -> Path:
-        return self.folder / Path(written.replace("\\", "/")).expanduser()
+        if not written.isprintable():
+            raise BadInput(f"{self.label}: the path {written!r} holds a control character. Use / between folders.")
+        return self.folder / os.path.expanduser(written.strip().replace("\\", "/"))  # noqa: PTH111 - Path's raises
 
 
 def read_toml(path: Path) -> Json:
+    text = read_text(path)
+    if _DEEP_KEY.search(text):  # Parsing one takes time and memory by the square of its depth.
+        raise BadInput(f"{path} has a dotted key that nests more than {DEEPEST_KEY} deep.")
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}.") from None
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1][:200] if place else ""
+        raise BadInput(f"{path} is not valid TOML: {error}." + (f"\n  {line!a}" if line else "")) from None
 
 
 def read_study_file(path: Path, overrides: Json | None = None) -> StudyFile:
-    return study_from(_merged(read_toml(path), overrides or {}), path.parent, str(path))
+    return study_from(_merged(_tidied(read_toml(path)), overrides or {}), path.parent, str(path))
+
+
+def _tidied(value: Any, key: str = "", depth: int = 0) -> Any:
+    """Keys and fixed words in any letter case. The names of arms, files and models are the user's own."""
+    if isinstance(value, list) and depth < DEEPEST_KEY:
+        return [_tidied(item, key, depth + 1) for item in value]
+    if not isinstance(value, dict) or depth >= DEEPEST_KEY:
+        return folded(value) if key in CHOICES and isinstance(value, str) else value
+    names = [name if key in ("arms", "files", "prices") else plain_key(name) for name in value]
+    if key == "files" or len(set(names)) < len(names):
+        return value
+    return {
+        name: _tidied(item, "" if key == "arms" else name, depth + 1)
+        for name, item in zip(names, value.values(), strict=True)
+    }
 
 
 def _merged(raw: Json, overrides: Json) -> Json:
@@ -123,6 +157,8 @@ def flattened(table: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 def _explained(error: str) -> str:
     message = re.sub(r" - at `\$\.?(.*)`", r", at `\1`", error).replace("Object contains unknown field", "unknown key")
+    if choice := re.search(r"Invalid enum value .*\.(\w+)(\[\d+\])?`$", message):
+        return f"{message}. Use {CHOICES[choice[1]]}."
     if unknown := re.search(r"unknown key `(.*?)`", message):
         shapes = (StudyTable, Assistant, GraderTable, Policy, Writer, Arena, TaskTable, CheckTable, ArmTable)
         known = {name for shape in shapes for name in shape.__struct_fields__}

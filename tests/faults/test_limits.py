@@ -4,12 +4,13 @@ import resource
 
 import pytest
 import tomli_w
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.inputs.study import load_study
 from arena.inputs.study_file import study_from
 from ledger.errors import BadInput
+from tests.faults.campaign import SCALE
 from tests.support.lab import TASKS
 
 
@@ -86,6 +87,7 @@ values = st.recursive(
 places = [(), ("arms",), ("tasks", 0), ("tasks", 0, "files"), ("grader",), ("grader", "evidence"), ("arena",)]
 
 
+@settings(max_examples=200 * SCALE)
 @given(st.sampled_from(places), st.sampled_from(WORDS), values)
 def test_any_edit_of_a_study_file_loads_or_is_explained(lab, place, key, value):
     raw = {"arms": {"original": "v1"}, "tasks": [TASKS[0] | {"files": {}}], "grader": {"evidence": {}}, "arena": {}}
