@@ -46,6 +46,10 @@ def _replay(stream: StoredStream, file: StudyFile, terms: Terms, shared: bool) -
         instrument = instrument_using(state, file, shared)
         if not any(run.capture for run in state.runs.values()):
             raise BadInput(f"Study {state.name} holds no answers or workspaces, so it can't be graded again.")
+        if not any(run.capture and instrument.checks.get(run.task) for run in state.runs.values()):
+            raise BadInput(
+                f"Study {state.name} has scores but no checks. Give its tasks checks in a file, with --using."
+            )
         # The same replay again only fills its gaps.
         same = (s for s in state.scorings.values() if s.purpose == "replay" and s.parent == state.basis)
         scoring = next((s for s in same if s.instrument == instrument), None)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import structs
 
 from arena.inputs.folders import read_folder
-from arena.inputs.skills import SKILL_FILE, _holds_answers, child, skill_folder
+from arena.inputs.skills import SKILL_FILE, holds_answers, child, skill_folder
 from arena.inputs.study_file import ArmTable, StudyFile
 from arena.inputs.text import read_text
 from arena.sandboxes.box import BuildFiles
@@ -85,7 +85,7 @@ def _copied_files(file: StudyFile, dockerfile: Path, recipe: str) -> BuildFiles:
             not any(all(map(fnmatchcase, parts, source)) for source in sources)
             or ignored(name)
             or ours(path)
-            or _holds_answers(name, path)
+            or holds_answers(name, path)
             or path.suffix == ".skill"
             or (name.endswith("/") and child(path, SKILL_FILE) is not None)
         )

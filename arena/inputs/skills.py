@@ -52,7 +52,7 @@ def load_skill(path: Path, parcel: Parcel, other_arms: Collection[Path] = ()) ->
     others = {skill_folder(other).resolve() for other in other_arms}
 
     def withhold(name: str, item: Path) -> bool:
-        return item == main or _holds_answers(name, item) or (name.endswith("/") and item.resolve() in others)
+        return item == main or holds_answers(name, item) or (name.endswith("/") and item.resolve() in others)
 
     removed = parcel.scrub.removed
     entries, withheld = read_folder(folder, parcel, withhold)
@@ -65,7 +65,7 @@ def load_skill(path: Path, parcel: Parcel, other_arms: Collection[Path] = ()) ->
     return LoadedSkill(Skill(name, front.description, store_tree(entries, parcel), tuple(withheld)), folder, notes)
 
 
-def _holds_answers(name: str, path: Path) -> bool:
+def holds_answers(name: str, path: Path) -> bool:
     """Evals, study files and earlier results hold the checks, which the assistant must never see."""
     last = path.name.lower()
     if name.endswith("/"):
