@@ -11,7 +11,7 @@ import msgspec
 from msgspec import structs
 
 from arena.inputs.folders import read_folder
-from arena.inputs.skills import SKILL_FILE, holds_answers, child, skill_folder
+from arena.inputs.skills import SKILL_FILE, child, holds_answers, skill_folder
 from arena.inputs.study_file import ArmTable, StudyFile
 from arena.inputs.text import read_text
 from arena.sandboxes.box import BuildFiles
