@@ -7,22 +7,30 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain as joined
 
+import msgspec
+
 from ledger import chain
 from ledger.blobs import Parcel, digest
 from ledger.errors import BadInput
-from ledger.events import FORMAT, BlobRedacted, Body, Event, Head
+from ledger.events import FORMAT, AnyBody, BlobRedacted, Body, Event, Head
 from ledger.history import History
-from ledger.secrets import Scrubber
+from ledger.secrets import Scrubber, scrub_text
 from ledger.standing import State
 from ledger.state import apply, check
 from ledger.store import StoredStream
 
+_decode_bodies = msgspec.json.Decoder(list[AnyBody]).decode
+
 
 def actor() -> str:
     try:
-        return os.environ.get("LEDGER_ACTOR") or getpass.getuser()
+        return scrub_text(os.environ.get("LEDGER_ACTOR") or getpass.getuser())
     except (KeyError, OSError):
         return "unknown"
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 class Recorder(History):
@@ -58,22 +66,20 @@ class Recorder(History):
 
     def append(self, *bodies: Body, parcels: Iterable[Parcel] = ()) -> None:
         """Record all of these events and their blobs, or none."""
-        scrub = Scrubber()
+        try:  # What can't be read back must never be written.
+            clean = _decode_bodies(Scrubber()(chain.encode(bodies)))
+        except ValueError as error:
+            raise BadInput(f"This can't be recorded: {error}.") from None
         with self.transaction():
-            state, link, lines = self.state, self.head.hash, []
-            time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-            for body in bodies:
-                try:
-                    line = scrub(chain.encode(Event(FORMAT, state.seq + 1, link, time, self._actor, body)))
-                    event = chain.decode(line)  # What can't be read back must never be written.
-                except ValueError as error:
-                    raise BadInput(f"This can't be recorded: {error}.") from None
-                check(state, event.body)
+            state, link, lines, time = self.state, self.head.hash, [], now()
+            for body in clean:
+                check(state, body)
+                event = Event(FORMAT, state.seq + 1, link, time, self._actor, body)
                 apply(state, event)
-                lines.append(line)
+                lines.append(line := chain.encode(event))
                 link = digest(line)
             self.head = Head(state.seq, link)
             self.stream.write(lines, self.head, joined.from_iterable(parcels))
             for body in bodies:
-                if isinstance(body, BlobRedacted):
+                if type(body) is BlobRedacted:
                     self.stream.erase(body.blob)

@@ -4,7 +4,8 @@ Only `ledger.state.apply` changes these objects.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from ledger import events as ev
 from ledger.events import Event
@@ -16,8 +17,7 @@ CONTROL = "(control)"
 Grade = Event[ev.RunGraded | ev.GradeImported]
 
 
-@dataclass(slots=True)
-class Capture:
+class Capture(Struct, gc=False):
     """What a run left, and the event that holds it."""
 
     seq: int
@@ -26,8 +26,7 @@ class Capture:
     omitted: int = 0
 
 
-@dataclass(slots=True)
-class Run:
+class Run(Struct, gc=False):
     id: str
     arm: str
     task: str
@@ -45,16 +44,14 @@ class Run:
         return sum(not faults or body.fault in faults for body in errored)
 
 
-@dataclass(slots=True, frozen=True)
-class Basis:
+class Basis(Struct, frozen=True):
     """Which grades make the figures: one take, and for each task one scoring, whatever the arm."""
 
     take: int = 1
-    scorings: dict[str, str] = field(default_factory=dict)
+    scorings: dict[str, str] = {}
 
 
-@dataclass(slots=True)
-class Scoring:
+class Scoring(Struct):
     id: str
     purpose: str
     """`first`, `replay` or `correction`."""
@@ -64,8 +61,8 @@ class Scoring:
     parent: Basis
     basis: Basis
     """The parent, with this scoring in place for each task that it grades."""
-    grades: dict[str, Grade] = field(default_factory=dict)
-    errors: dict[str, list[Event[ev.GradingErrored]]] = field(default_factory=dict)
+    grades: dict[str, Grade] = {}
+    errors: dict[str, list[Event[ev.GradingErrored]]] = {}
     imported: Event[ev.ResultsImported] | None = None
 
     def covers(self, run: Run) -> bool:
@@ -75,10 +72,9 @@ class Scoring:
         return sum(error.body.fault in kinds for error in self.errors.get(run, ()))
 
 
-@dataclass(slots=True)
-class Correction:
+class Correction(Struct):
     proposed: Event[ev.CorrectionProposed]
-    pins: list[Event[ev.PinRan]] = field(default_factory=list)
+    pins: list[Event[ev.PinRan]] = []
     committed: Event[ev.CorrectionCommitted] | None = None
     ended: Event[ev.CorrectionApplied | ev.CorrectionFailed | ev.CorrectionRefused] | None = None
 
@@ -95,8 +91,7 @@ class Correction:
         return next((p for p in self.pins if (p.body.defect, p.body.side) == (defect, side) and p.seq > after), None)
 
 
-@dataclass(slots=True)
-class Defect:
+class Defect(Struct, gc=False):
     reported: Event[ev.DefectReported]
     dismissed: Event[ev.DefectDismissed] | None = None
     corrected: Correction | None = None
@@ -106,38 +101,37 @@ class Defect:
         return "corrected" if self.corrected else "dismissed" if self.dismissed else "open"
 
 
-@dataclass(slots=True)
-class State:
+class State(Struct):
     seq: int = 0
     opened: Event[ev.StudyOpened] | None = None
-    plan: Plan = field(default_factory=Plan)
+    plan: Plan = Plan()
     arena: Arena | None = None
     """The plan's, or that of the last rerun that was applied."""
-    arms: dict[str, Arm] = field(default_factory=dict)
-    arm_events: dict[str, Event[ev.ArmAdded]] = field(default_factory=dict)
-    turns: list[tuple[int, str]] = field(default_factory=list)
+    arms: dict[str, Arm] = {}
+    arm_events: dict[str, Event[ev.ArmAdded]] = {}
+    turns: list[tuple[int, str]] = []
     """The event at which each arm was added or restored."""
     generated: Event[ev.TasksGenerated] | None = None
-    writing_errors: list[Event[ev.WritingErrored]] = field(default_factory=list)
-    tasks: dict[str, Task] = field(default_factory=dict)
-    runs: dict[str, Run] = field(default_factory=dict)
-    slots: dict[tuple[int, str, str], list[Run]] = field(default_factory=dict)
+    writing_errors: list[Event[ev.WritingErrored]] = []
+    tasks: dict[str, Task] = {}
+    runs: dict[str, Run] = {}
+    slots: dict[tuple[int, str, str], list[Run]] = {}
     """The runs that have begun, by take, arm and task."""
     takes: int = 1
-    scorings: dict[str, Scoring] = field(default_factory=dict)
+    scorings: dict[str, Scoring] = {}
     current: str = ""
     """The scoring whose instrument and basis are in force."""
-    batches: dict[str, Event[ev.BatchSubmitted]] = field(default_factory=dict)
+    batches: dict[str, Event[ev.BatchSubmitted]] = {}
     """Those not yet collected."""
-    labels: list[Event[ev.LabelRecorded]] = field(default_factory=list)
-    dismissals: list[Event[ev.AlarmDismissed]] = field(default_factory=list)
-    defects: dict[str, Defect] = field(default_factory=dict)
-    corrections: list[Correction] = field(default_factory=list)
-    refusals: list[Event[ev.CorrectionRefused]] = field(default_factory=list)
-    publications: list[Event[ev.Published]] = field(default_factory=list)
-    redactions: dict[str, Event[ev.BlobRedacted]] = field(default_factory=dict)
+    labels: list[Event[ev.LabelRecorded]] = []
+    dismissals: list[Event[ev.AlarmDismissed]] = []
+    defects: dict[str, Defect] = {}
+    corrections: list[Correction] = []
+    refusals: list[Event[ev.CorrectionRefused]] = []
+    publications: list[Event[ev.Published]] = []
+    redactions: dict[str, Event[ev.BlobRedacted]] = {}
     spent: float = 0.0
-    sources: set[str] = field(default_factory=set)
+    sources: set[str] = set()
     """Everyone who answered a model call."""
 
     @property

@@ -17,10 +17,13 @@ from ledger.events import FORMAT, Head
 FILE = "ledger.sqlite"
 BUSY_SECONDS = 120
 PAGE = 2000
+SPAN = 2**32
+"""The keys that each study has for its events."""
 
 _SCHEMA = (
     "CREATE TABLE studies (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, seq INTEGER, hash TEXT)",
-    "CREATE TABLE events (study INTEGER, seq INTEGER, data BLOB NOT NULL, PRIMARY KEY (study, seq)) WITHOUT ROWID",
+    # One integer key, since SQLite appends to such a table fastest, and fills its pages.
+    f"CREATE TABLE events (id INTEGER PRIMARY KEY, study AS (id / {SPAN}), seq AS (id % {SPAN}), data BLOB NOT NULL)",
     "CREATE TABLE blobs (study INTEGER, hash BLOB, data BLOB, UNIQUE (study, hash))",
     # Paid calls whose event has not been written yet. They outlive a kill, and become events then.
     "CREATE TABLE journal (study INTEGER, subject TEXT, data BLOB NOT NULL)",
@@ -74,7 +77,7 @@ class Store:
             # SQLite does not wait its turn to change the journal mode, so creators take turns here.
             with (self.folder / "create.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                self.db.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")
+                self.db.execute("PRAGMA journal_mode = WAL")
         with self.transaction():
             if self._version() == 0:
                 for statement in _SCHEMA:
@@ -152,9 +155,10 @@ class StoredStream:
 
     def lines(self, after: int, upto: int) -> Iterator[bytes]:
         """Read in pages, so that a slow reader never holds the WAL open."""
-        query = "SELECT CAST(data AS BLOB) FROM events WHERE study = ? AND seq > ? AND seq <= ? ORDER BY seq"
+        query = "SELECT CAST(data AS BLOB) FROM events WHERE id > ? AND id <= ? ORDER BY id"
+        base = (self._id or 0) * SPAN
         for start in range(after, upto, PAGE):
-            rows = self._db.execute(query, (self._id, start, min(start + PAGE, upto))).fetchall()
+            rows = self._db.execute(query, (base + start, base + min(start + PAGE, upto))).fetchall()
             if not rows:
                 return
             yield from [row[0] for row in rows]
@@ -177,8 +181,9 @@ class StoredStream:
             "ON CONFLICT (name) DO UPDATE SET seq = ?2, hash = ?3 RETURNING id",
             (self.name, head.seq, head.hash),
         ).fetchall()[0]
-        rows = [(self._id, seq, line) for seq, line in enumerate(lines, head.seq - len(lines) + 1)]
-        self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+        first = self._id * SPAN + head.seq - len(lines) + 1
+        # sqlite3 binds a bytearray at once, but looks for an adapter for each `bytes`.
+        self._db.executemany("INSERT INTO events VALUES (?, ?)", enumerate(map(bytearray, lines), first))
         self._db.executemany(
             "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)",
             ((self._id, bytes.fromhex(blob), packed) for blob, packed in blobs),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -15,8 +14,8 @@ from ledger.blobs import Parcel, digest, unpack
 from ledger.errors import BadInput, Damaged, Refused
 from ledger.history import History
 from ledger.plan import Arm
-from ledger.recorder import actor
-from ledger.secrets import Scrubber, scrub_text
+from ledger.recorder import actor, now
+from ledger.secrets import Scrubber
 from ledger.store import Store, StoredStream
 from projections.export.folder import EVENTS, blob_path, within_limits
 from projections.export.manifest import STUDY, Manifest, renderer
@@ -104,8 +103,7 @@ def _propose(store: Store, stream: _Pending) -> None:
         cause = f"the correction of {state.under_way.defect} is under way" if state.under_way else cause
         raise Refused(f"Study {stream.name} is not complete: {cause}. Finish it, or export it with --draft.")
     body = ev.Published(stream.base, stream.parcel.add_json(results.exact()), _other_studies(store, stream.name))
-    time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    stream.line = chain.encode(ev.Event(ev.FORMAT, state.seq + 1, stream.base.hash, time, scrub_text(actor()), body))
+    stream.line = chain.encode(ev.Event(ev.FORMAT, state.seq + 1, stream.base.hash, now(), actor(), body))
 
 
 def _other_studies(store: Store, study: str) -> int:
