@@ -6,15 +6,14 @@ from pathlib import Path
 from arena.publishing.publish import export
 from arena.publishing.staging import staged
 from ledger.blobs import digest
-from ledger.errors import BadInput, Damaged
+from ledger.errors import BadInput
 from ledger.history import History
 from ledger.store import Store
 from projections.export.folder import Folder
-from projections.export.leaderboard import DATA, LEADERBOARD, prove_leaderboard, rendered, study_folder
+from projections.export.leaderboard import LEADERBOARD, rendered, study_folder
 from projections.export.manifest import MANIFEST, Manifest, renderer
 from projections.figures import Results
 from projections.leaderboard import Leaderboard, Measure, has_candidates, leaderboard
-from projections.verify import Verification
 
 
 def _names(store: Store, studies: Sequence[str]) -> list[str]:
@@ -48,15 +47,3 @@ def export_leaderboard(store: Store, studies: Sequence[str], by: Measure, folder
         staging.seal()
         with staging.placed():
             return board
-
-
-def verify_leaderboard(path: Path) -> Verification:
-    if not (path / DATA).exists():
-        raise BadInput(f"{path} is not a leaderboard. Give the folder that `ledger leaderboard -o` wrote.")
-    try:
-        studies, checked = prove_leaderboard(Folder(path))
-    except OSError as error:
-        raise BadInput(f"The leaderboard in {path} can't be read: {error}. Check its permissions.") from None
-    except Damaged as damage:
-        return Verification(False, [], [f"{path}: {damage}"])
-    return Verification(True, studies, [], checked)

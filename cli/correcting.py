@@ -19,6 +19,7 @@ from cli.options import (
     spending_options,
     study_argument,
 )
+from ledger.words import counted
 
 
 @click.command()
@@ -207,7 +208,7 @@ def redact(study: str, blobs: tuple[str, ...], containing: str | None, reason: s
     if as_json:
         print_json(done)
     else:
-        paragraph(f"Redacted {len(done.blobs)} blobs. {len(done.runs)} runs keep their grades, flagged.")
+        paragraph(f"Redacted {counted(len(done.blobs), 'blob')}, in {counted(len(done.runs), 'run')}. No grade moves.")
     if done.events_holding_text:
         listed = ", ".join(map(str, done.events_holding_text[:10]))
         paragraph(

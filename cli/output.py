@@ -57,6 +57,12 @@ def heading(text: str, err: bool = False) -> None:
     say(text, bold=True, err=err)
 
 
+def more(count: int) -> None:
+    """After a list that may have been cut short."""
+    if count > 0:
+        say(f"  ... and {count:,} more; --json has them all.", dim=True)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Iterable[int] = ()) -> None:
     """`right` lists the columns that hold numbers."""
     from rich.console import Console

@@ -46,7 +46,7 @@ def export(study: str, folder: Path, draft: bool, key: Path | None, as_json: boo
 def verify(folder: Path | None, against: Path | None, allowed: Path | None, as_json: bool) -> None:
     """Check every chain, blob, rule, figure and page.
 
-    DIR is an export, which needs no ledger, or a ledger's folder. Without it, your own ledger is checked.
+    DIR is the export of a study or a leaderboard, or a ledger's folder. Without it, your own ledger is checked.
     Exits 1, naming the first bad event or file, if anything is wrong.
 
     \b

@@ -18,13 +18,9 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", "folder", type=PATH, metavar="DIR",
               help="Publish it as a site, with the export of each study that it shows.")  # fmt: skip
 @click.option("--draft", is_flag=True, help="With -o: record no publications, and mark the exports as drafts.")
-@click.option("--verify", "published", type=click.Path(exists=True, file_okay=False, path_type=Path), metavar="DIR",
-              help="Check a published leaderboard and its studies. Needs no ledger.")  # fmt: skip
 @json_option
 @ledger_option
-def leaderboard(
-    studies: tuple[str, ...], by: "Measure", folder: Path | None, draft: bool, published: Path | None, as_json: bool
-) -> None:
+def leaderboard(studies: tuple[str, ...], by: "Measure", folder: Path | None, draft: bool, as_json: bool) -> None:
     """Rank the kept candidates by what they save.
 
     Covers every study, unless you name some. Candidates share a ranking only if their original, tasks, models and
@@ -35,17 +31,10 @@ def leaderboard(
       ledger leaderboard --by cost
       ledger leaderboard demo -o site
     """
-    from arena.ranking import export_leaderboard, ranked, verify_leaderboard
+    from arena.ranking import export_leaderboard, ranked
     from cli.output import paragraph, print_json
     from cli.views.leaderboard import show_leaderboard
 
-    if published:
-        from cli.views.verification import show_verification
-
-        if studies or folder or draft:
-            raise click.UsageError("--verify takes a folder alone.")
-        show_verification(verify_leaderboard(published), as_json)
-        return
     if draft and not folder:
         raise click.UsageError("--draft is for an export. Give its folder with -o.")
     with open_store() as store:

@@ -3,7 +3,8 @@
 These types are stored with every default written out, so a later release's defaults move no study.
 """
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -171,3 +172,12 @@ class Pin(Frozen, frozen=True):
     """Where in that repository the command runs."""
     fixture: Hash | None = None
     """A small case that each side's instrument judges for the pin."""
+
+
+def flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting, by the dotted key that `stated` lists it under."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

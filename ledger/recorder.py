@@ -80,6 +80,6 @@ class Recorder(History):
                 link = digest(line)
             self.head = Head(state.seq, link)
             self.stream.write(lines, self.head, joined.from_iterable(parcels))
-            for body in bodies:
-                if type(body) is BlobRedacted:
+            for body in clean:
+                if isinstance(body, BlobRedacted):
                     self.stream.erase(body.blob)

@@ -5,6 +5,7 @@ A replacement holds no quote or backslash and a match never splits an escape, so
 
 import os
 import re
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,6 +21,8 @@ VARIABLES = (
     "CLOUDSDK_AUTH_ACCESS_TOKEN",
 )
 SHORTEST_KEY = 8
+MOST_GROWTH = 100
+"""A ZIP file that would unpack to more than this many times its size is not opened."""
 
 # A pattern is tried only where its literal stands, and one pass finds all the literals.
 _SHAPES = {
@@ -58,11 +61,18 @@ class Scrubber:
         if data is self._clean_archive:
             return data
         if data.startswith(b"PK\x03\x04"):
-            from ledger.zips import edited
+            from ledger.zips import DAMAGE, PastBounds
 
-            self._clean_archive = self._plain(edited(data, self._plain))
-            return self._clean_archive
+            with suppress(PastBounds, *DAMAGE):
+                return self.archive(data, MOST_GROWTH * len(data))
         return self._plain(data)
+
+    def archive(self, data: bytes, most: int) -> bytes:
+        """A ZIP file that unpacks to at most `most` bytes. Raises what `ledger.zips` does."""
+        from ledger.zips import edited
+
+        self._clean_archive = self._plain(edited(data, self._plain, most))
+        return self._clean_archive
 
     def _plain(self, data: bytes) -> bytes:
         find = self._finder.find_matches_as_indexes

@@ -1,9 +1,10 @@
-"""Editing the members of a ZIP file, such as a Word document or an Inspect log, within fixed bounds."""
+"""Reading and editing the members of a ZIP file, such as a Word document or an Inspect log, within fixed bounds."""
 
 import io
 import sys
 import zlib
 from collections.abc import Callable
+from functools import partial
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -12,36 +13,49 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
-__all__ = ["DAMAGE", "METHODS", "edited", "zipfile"]
+__all__ = ["DAMAGE", "METHODS", "PastBounds", "edited", "opened", "unpacked", "zipfile"]
 
 METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 """The others can't be unpacked a bounded piece at a time."""
 DAMAGE = (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, ValueError, OverflowError)
+MOST_MEMBERS = 1_000_000
 MOST_MEMBER = 128 * 2**20
-MOST_GROWTH = 100
+STEP = 4096
+"""zipfile unpacks all the Zstandard input of one read at once, so small reads bound a member that lies."""
 
 
-def edited(data: bytes, edit: Callable[[bytes], bytes]) -> bytes:
-    """The same bytes, unless `edit` changes a member. So too for an archive that is damaged or past the bounds."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = archive.infolist()
-            if sum(member.file_size for member in members) > MOST_GROWTH * len(data) or any(
-                member.file_size > MOST_MEMBER or member.compress_type not in METHODS for member in members
-            ):
-                return data
+class PastBounds(Exception):
+    """The message completes a sentence that starts with the archive's name."""
 
-            def read(member: zipfile.ZipInfo) -> bytes:
-                with archive.open(member) as file:
-                    return file.read(member.file_size)
 
-            changed = {n: new for n, member in enumerate(members) if (new := edit(old := read(member))) != old}
-            if not changed:
-                return data
-            rewritten = io.BytesIO()
-            with zipfile.ZipFile(rewritten, "w") as copy:
-                for number, member in enumerate(members):
-                    copy.writestr(member, changed[number] if number in changed else read(member))
-            return rewritten.getvalue()
-    except DAMAGE:
-        return data
+def opened(data: bytes, most: int) -> zipfile.ZipFile:
+    """An archive that declares at most `most` bytes. Raises `PastBounds`, or one of `DAMAGE`."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    members = archive.infolist()
+    if len(members) > MOST_MEMBERS or sum(member.file_size for member in members) > most:
+        raise PastBounds(f"is past the limit of {MOST_MEMBERS:,} members or {most >> 20:,} MiB unpacked")
+    for member in members:
+        if member.file_size > MOST_MEMBER:
+            raise PastBounds(f"holds {member.filename}, which is past the limit of {MOST_MEMBER >> 20} MiB unpacked")
+        if member.compress_type not in METHODS:
+            raise PastBounds(f"holds {member.filename}, which is compressed with neither Deflate nor Zstandard")
+    return archive
+
+
+def unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo | str) -> bytes:
+    """Never more than the member declares."""
+    with archive.open(member) as file:
+        return b"".join(iter(partial(file.read, STEP), b""))
+
+
+def edited(data: bytes, edit: Callable[[bytes], bytes], most: int) -> bytes:
+    """The same bytes, unless `edit` changes a member. Of members that share a name, the last is then kept."""
+    with opened(data, most) as archive:
+        members = archive.infolist()
+        changed = {member: new for member in members if (new := edit(old := unpacked(archive, member))) != old}
+        if not changed:
+            return data
+        with zipfile.ZipFile(rewritten := io.BytesIO(), "w") as copy:
+            for member in {member.filename: member for member in members}.values():
+                copy.writestr(member, changed[member] if member in changed else unpacked(archive, member))
+        return rewritten.getvalue()

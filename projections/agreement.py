@@ -13,7 +13,7 @@ from ledger.events import LabelRecorded
 from ledger.history import History
 from ledger.standing import Grade, Run, State
 from projections.lookup import find
-from projections.report import provenance
+from projections.provenance import provenance
 
 Z = 1.959963984540054
 """Intervals are 95%."""

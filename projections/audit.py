@@ -10,9 +10,9 @@ from ledger.history import History
 from ledger.plan import Instrument
 from ledger.standing import Grade, Run
 from ledger.words import counted
-from projections.figures import Results, Superseded, Value, plain, shown, superseded
+from projections.figures import Results, Superseded, Value, exact, plain, shown, superseded
 from projections.lookup import find
-from projections.report import provenance, scored_by
+from projections.provenance import provenance, scored_by
 from projections.runs import CheckView, check_views
 from projections.scores import ArmScores, Cell, grade_value, usage_of
 
@@ -53,7 +53,7 @@ def audit(history: History, figure: str, depth: int = FULL_DEPTH) -> Audit:
         history.head,
         figure,
         plain(value),
-        None if value is None else str(value),
+        exact(value),
         scored_by(state, *task),
         auditor.figure(kind, results.scores.arms[arm], task, depth),
         [auditor.earlier(old) for old in superseded(state) if old.figure == figure],

@@ -8,7 +8,7 @@ from ledger.history import History
 from ledger.standing import Grade, Run
 from projections.figures import Results, moves, plain
 from projections.lookup import find
-from projections.report import provenance
+from projections.provenance import provenance
 from projections.runs import CheckView, check_views
 from projections.scores import Scores
 

@@ -47,12 +47,17 @@ class Results:
         return bool(arms) and all(arm.complete for arm in arms) and not self.state.correcting_at(self.scores.upto)
 
     def exact(self) -> PublishedFigures:
-        return {figure: None if value is None else str(value) for figure, value in self.figures.items()}
+        return {figure: exact(value) for figure, value in self.figures.items()}
 
 
 def plain(value: Value) -> float | str | None:
     """For JSON. Nothing is ever decided on the float."""
     return float(value) if isinstance(value, Fraction) else value
+
+
+def exact(value: Value) -> str | None:
+    """Such as `7/8`."""
+    return None if value is None else str(value)
 
 
 def number(value: Fraction | None) -> float | None:

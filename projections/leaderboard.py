@@ -13,8 +13,10 @@ from ledger.events import Head
 from ledger.history import History
 from ledger.plan import Arm
 from ledger.standing import State
+from ledger.words import counted
 from projections.figures import Results, Superseded, plain, shown, superseded
-from projections.report import SupersededReport, provenance, scored_by
+from projections.provenance import provenance, scored_by
+from projections.report import SupersededReport, superseded_report
 from projections.verdicts import Verdict
 
 Measure = Literal["tokens", "cost", "time"]
@@ -70,7 +72,7 @@ class Conditions(Struct, frozen=True):
     def title(self) -> str:
         models = self.model if self.model == self.original_model else f"{self.model} against {self.original_model}"
         scorer = SCORERS.get(self.scored_by or "", self.scored_by or "not scored")
-        return ", ".join(filter(None, (scorer, f"{self.tasks:,} task{'s' * (self.tasks != 1)}", models)))
+        return ", ".join(filter(None, (scorer, counted(self.tasks, "task"), models)))
 
 
 class Ranking(Conditions, frozen=True):
@@ -180,11 +182,7 @@ def _row(
 ) -> tuple[Fraction | None, Row]:
     def cell(kind: str, arm: str) -> Cell:
         figure = f"{kind}/{arm}"
-        was = [
-            SupersededReport(figure, plain(old.was), plain(old.now), old.defect, old.reason, old.previewed)
-            for old in earlier
-            if old.figure == figure
-        ]
+        was = [superseded_report(old) for old in earlier if old.figure == figure]
         return Cell(study, figure, plain(results.figures[figure]), shown(figure, results.figures[figure]), was)
 
     name, against, arms = verdict.arm, verdict.against, results.state.arms

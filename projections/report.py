@@ -3,13 +3,14 @@
 from msgspec import Struct, structs
 
 from ledger.errors import BadInput
-from ledger.events import Head, RunGraded, Usage
+from ledger.events import Head, Usage
 from ledger.history import History
 from ledger.standing import State
 from projections.alarms import Alarm
 from projections.claims import ClaimReport, Tests, claims, imported_scoring, tests_behind_scores
-from projections.figures import Results, number, plain, superseded
+from projections.figures import Results, Superseded, number, plain, superseded
 from projections.lookup import find
+from projections.provenance import provenance, scored_by
 from projections.scores import ArmScores
 from projections.verdicts import Verdict
 
@@ -99,10 +100,7 @@ def report(history: History, results: Results | None = None) -> Report:
         {name: _arm(state, arm) for name, arm in results.scores.arms.items()},
         {name: verdict_report(state, verdict) for name, verdict in results.verdicts.items()},
         results.alarms,
-        [
-            SupersededReport(old.figure, plain(old.was), plain(old.now), old.defect, old.reason, old.previewed)
-            for old in superseded(state)
-        ],
+        [superseded_report(old) for old in superseded(state)],
         [DefectReport(name, d.reported.body.title, d.status) for name, d in state.defects.items()],
         claims(state),
         list(tests_behind_scores(history)),
@@ -110,6 +108,10 @@ def report(history: History, results: Results | None = None) -> Report:
         + list(state.generated.body.notes if state.generated else ())
         + list(imported.body.notes if imported else ()),
     )
+
+
+def superseded_report(old: Superseded) -> SupersededReport:
+    return SupersededReport(old.figure, plain(old.was), plain(old.now), old.defect, old.reason, old.previewed)
 
 
 def verdict_report(state: State, verdict: Verdict) -> VerdictReport:
@@ -148,36 +150,6 @@ def _arm(state: State, scores: ArmScores) -> ArmReport:
         effort.usage,
         tasks,
     )
-
-
-def scored_by(state: State, task: str | None = None) -> str | None:
-    """`judge`, `oracle` or `import`, or several joined by `+`: for one task, or for the whole study."""
-    kinds = set()
-    for name in [task] if task else state.basis.scorings:
-        instrument = state.scorings[state.basis.scorings[name]].instrument
-        if instrument.model:
-            kinds |= {"oracle" if check.run else "judge" for check in instrument.checks[name]}
-        else:
-            kinds.add("import")
-    return "+".join(sorted(kinds)) or None
-
-
-def provenance(state: State) -> list[str]:
-    """What a reader must know about where the figures came from. Every view of a figure shows it."""
-    notes = []
-    if "scripted" in state.sources:
-        notes.append("Scripted: a script stood in for the model, so these results measure no real skill.")
-    if "custom" in state.sources:
-        notes.append("The replies came from a custom endpoint, not Anthropic's API. They may be scripted.")
-    if state.imported and "import" in (scored_by(state) or ""):
-        notes.append("Imported: these grades were made by another tool, and were not graded blind here.")
-    if state.redactions and any(
-        isinstance(grade.body, RunGraded) and grade.body.carried
-        for scoring in set(state.basis.scorings.values())
-        for grade in state.scorings[scoring].grades.values()
-    ):
-        notes.append("Some redacted runs could not be regraded, and keep a grade from an earlier instrument.")
-    return notes
 
 
 class Answer(VerdictReport, frozen=True):

@@ -12,8 +12,9 @@ from ledger.events import Calls, RunGraded, Usage
 from ledger.history import History
 from ledger.models.calls import requests
 from ledger.standing import Grade, Run
+from projections.figures import shown
 from projections.lookup import find
-from projections.report import provenance
+from projections.provenance import provenance
 from projections.scores import grade_value, usage_of
 
 
@@ -66,6 +67,14 @@ class RunView(Struct, frozen=True):
     setbacks: list[str]
     redacted: bool
     notes: list[str]
+
+    @property
+    def facts(self) -> list[str]:
+        found = [f"ended: {self.ending}"] if self.ending else []
+        found += [] if self.loaded is None else ["skill loaded" if self.loaded else "skill not loaded"]
+        found += [f"{self.usage.tokens:,} tokens"] if self.usage and self.usage.tokens else []
+        found += [shown("cost", self.usage.usd)] if self.usage and self.usage.usd is not None else []
+        return found + ([] if self.seconds is None else [shown("time", self.seconds)])
 
 
 def changes(history: History, run: Run) -> list[Change]:
@@ -120,7 +129,11 @@ def grader_request(history: History, run: Run) -> Json:
     grade = history.state.grade(run, history.state.basis)
     if not (grade and isinstance(grade.body, RunGraded) and grade.body.calls):
         raise BadInput(f"Run {run.id} has no grade that the judge gave here, so there is no request to show.")
-    return list(requests(history.decode(grade.body.calls.blob, CallList), history.read))[-1]
+    return last_request(history, grade.body.calls)
+
+
+def last_request(history: History, calls: Calls) -> Json:
+    return [{}, *requests(history.decode(calls.blob, CallList), history.read)][-1]
 
 
 def run_view(history: History, run: Run) -> RunView:

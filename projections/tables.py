@@ -9,8 +9,8 @@ import msgspec
 from ledger import events as ev
 from ledger.history import History
 from ledger.standing import CONTROL, Grade, Run
-from projections.figures import Results, Value, number, superseded
-from projections.report import scored_by
+from projections.figures import Results, exact, number, superseded
+from projections.provenance import scored_by
 from projections.runs import check_views
 from projections.scores import grade_value, usage_of
 
@@ -38,10 +38,6 @@ def _table(**columns: str) -> Callable[[Rows], Rows]:
 
 
 TEXT, INT, REAL, BOOL = "VARCHAR", "BIGINT", "DOUBLE", "BOOLEAN"
-
-
-def _exact(value: Value) -> str | None:
-    return None if value is None else str(value)
 
 
 @_table(events=INT, head=TEXT, complete=BOOL, scripted=BOOL, scored_by=TEXT, scoring=TEXT, spent_usd=REAL)
@@ -85,7 +81,7 @@ def _runs(history: History, results: Results) -> Iterator[Row]:
                 usage, seconds = usage_of(run)
                 finished, value = run.finished.body if run.finished else None, values.get(run.id)
                 yield (
-                    *(run.id, run.arm, run.task, run.repeat, number(value), _exact(value)),
+                    *(run.id, run.arm, run.task, run.repeat, number(value), exact(value)),
                     *((finished.ending, finished.loaded) if finished else (None, None)),
                     *((usage.tokens or None, usage.usd) if usage else (None, None)),
                     seconds,
@@ -124,7 +120,7 @@ def _grades(history: History, results: Results) -> Iterator[Row]:
 @_table(figure=TEXT, value=REAL, exact=TEXT)
 def _figures(history: History, results: Results) -> Iterator[Row]:
     for figure, value in results.figures.items():
-        yield figure, float(value) if isinstance(value, Fraction) else None, _exact(value)
+        yield figure, float(value) if isinstance(value, Fraction) else None, exact(value)
 
 
 @_table(arm=TEXT, against=TEXT, outcome=TEXT, strength=TEXT, p=REAL, difference=REAL, reason=TEXT)
@@ -142,7 +138,7 @@ def _alarms(history: History, results: Results) -> Iterator[Row]:
 @_table(figure=TEXT, was=TEXT, now=TEXT, defect=TEXT, reason=TEXT, previewed=BOOL)
 def _superseded(history: History, results: Results) -> Iterator[Row]:
     for old in superseded(history.state):
-        yield old.figure, _exact(old.was), _exact(old.now), old.defect, old.reason, old.previewed
+        yield old.figure, exact(old.was), exact(old.now), old.defect, old.reason, old.previewed
 
 
 @_table(run=TEXT, check_id=TEXT, passed=BOOL, labeller=TEXT, kind=TEXT, seq=INT)

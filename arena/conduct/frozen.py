@@ -8,13 +8,13 @@ from msgspec import structs
 
 from arena.inputs.environment import IMAGE_KEYS, arena_from
 from arena.inputs.study import Study, instrument_from
-from arena.inputs.study_file import StudyFile, flattened
+from arena.inputs.study_file import StudyFile
 from arena.inputs.tasks import GivenTask
 from arena.sandboxes.box import BuildFiles
 from arena.sandboxes.claude_program import INSTALLED
 from ledger.contents import Json
 from ledger.errors import Refused
-from ledger.plan import Arena, Arm, Instrument, Plan
+from ledger.plan import Arena, Arm, Instrument, Plan, flattened
 from ledger.standing import State
 
 

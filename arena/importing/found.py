@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ledger.contents import Entry
 from ledger.errors import BadInput
 from ledger.events import Claim, Usage
+from ledger.words import some
 
 MOST_RUNS = 1_000_000
 MOST_REPEATS = 100_000
@@ -84,11 +85,3 @@ class Found:
     runs: list[FoundRun] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def some(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from arena.importing.found import Found, FoundCheck, FoundRun, Options, some
+from arena.importing.found import Found, FoundCheck, FoundRun, Options
 from arena.importing.gradings import written
 from arena.importing.outputs import Blinder
 from arena.importing.roles import arm_among, arm_name
@@ -16,6 +16,7 @@ from ledger.contents import Json
 from ledger.errors import BadInput
 from ledger.events import Claim, Usage
 from ledger.models.prices import total
+from ledger.words import some
 
 KEPT = ("verifier_result", "exception_info", "reward_valid", "started_at", "finished_at", "agent_execution")
 

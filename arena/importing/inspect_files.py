@@ -1,13 +1,9 @@
 """Reading an Inspect log's header and samples, from JSON or from a ZIP, one sample at a time."""
 
-import io
 import re
-import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from arena.importing.source import Source
@@ -15,22 +11,9 @@ from arena.inputs.fields import at, items, parse_json, text_of
 from ledger.blobs import MAX_BLOB
 from ledger.contents import Json
 from ledger.errors import BadInput
-from ledger.secrets import Scrubber
+from ledger.zips import DAMAGE, PastBounds, opened, unpacked, zipfile
 
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError, zipfile
-
-MOST_MEMBERS = 1_000_000
-MOST_MEMBER = 128 * 2**20
 MOST_UNPACKED = 8 * 2**30
-STEP = 4096
-"""zipfile unpacks all the Zstandard input of one read at once, so small reads bound a member that lies."""
-METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
-
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
 _ATTACHED = "attachment://"
 
@@ -69,15 +52,17 @@ def open_log(source: Source, name: str) -> Iterator[tuple[Json, Iterator[Sample]
         log = _header(source.json(name, MAX_BLOB), path)
         yield log, (_whole(sample) for sample in items(log.pop("samples", None)) if isinstance(sample, dict))
         return
-    data = source.read(name)
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        data = source.parcel.scrub.archive(source.read(name), MOST_UNPACKED)
+        source.take(name, data)
+        with opened(data, MOST_UNPACKED) as archive:
             members = _Members(archive, str(path))
             # A log that is still being written, or whose writer died, has only its opening record.
             header = next((each for each in ("header.json", "_journal/start.json") if each in members.names), None)
             yield _header(members.read(header) if header else None, path), members.samples()
-            source.take(name, members.without_credentials(source.parcel.scrub) or data)
-    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, ValueError) as error:
+    except PastBounds as cause:
+        raise BadInput(f"{path} {cause}.") from None
+    except DAMAGE as error:
         raise BadInput(f"{path} is a damaged or cut-off archive: {error}. Copy it again.") from None
 
 
@@ -96,39 +81,10 @@ class _Members:
 
     def __init__(self, archive: zipfile.ZipFile, path: str) -> None:
         self._archive, self._path = archive, path
-        listed = archive.infolist()
-        self._unseen, self._scrub = set(listed), Scrubber()
-        self.names = dict.fromkeys(member.filename for member in listed)  # A sample logged again replaces itself.
-        if len(listed) > MOST_MEMBERS or sum(member.file_size for member in listed) > MOST_UNPACKED:
-            raise BadInput(
-                f"{path} is past the limit of {MOST_MEMBERS:,} members or {MOST_UNPACKED >> 30} GiB unpacked."
-            )
-
-    def _unpacked(self, member: zipfile.ZipInfo) -> bytes:
-        where = f"{member.filename} in {self._path}"
-        if member.file_size > MOST_MEMBER:
-            raise BadInput(f"{where} is past the limit of {MOST_MEMBER >> 20} MiB unpacked.")
-        if member.compress_type not in METHODS:
-            raise BadInput(f"{where} is compressed in a way that Inspect doesn't use.")
-        with self._archive.open(member) as stream:
-            data = b"".join(iter(partial(stream.read, STEP), b""))
-        self._unseen.discard(member)
-        return self._scrub(data)
+        self.names = dict.fromkeys(archive.namelist())  # A sample logged again replaces itself.
 
     def read(self, name: str) -> Any:
-        return parse_json(self._unpacked(self._archive.getinfo(name)), f"{name} in {self._path}")
-
-    def without_credentials(self, scrub: Scrubber) -> bytes | None:
-        """The archive packed again, if it holds any: compression would hide them from the ledger's own scrubbing."""
-        for member in list(self._unseen):
-            self._unpacked(member)
-        if not self._scrub.removed:
-            return None
-        scrub.removed += self._scrub.removed
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as clean:
-            for name in self.names:
-                clean.writestr(zipfile.ZipInfo(name), self._unpacked(self._archive.getinfo(name)), zipfile.ZIP_DEFLATED)
-        return packed.getvalue()
+        return parse_json(unpacked(self._archive, name), f"{name} in {self._path}")
 
     def samples(self) -> Iterator[Sample]:
         chunks: dict[str, list[int]] = {}

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import PurePosixPath
 from typing import Any
 
-from arena.importing.found import Found, FoundCheck, FoundRun, Options, counted, some
+from arena.importing.found import Found, FoundCheck, FoundRun, Options
 from arena.importing.gradings import written
 from arena.importing.inspect_files import Sample, is_log, open_log
 from arena.importing.outputs import Blinder
@@ -18,6 +18,7 @@ from ledger.contents import Json
 from ledger.errors import BadInput
 from ledger.events import Claim, Usage
 from ledger.models.prices import total
+from ledger.words import counted, some
 
 WORDS: dict[str, Fraction | int] = {
     "C": 1,

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterable
 
-from arena.importing.found import FoundRun, counted, some
+from arena.importing.found import FoundRun
 from arena.importing.roles import SKILL_ARM
 from arena.importing.source import Source, base_name
 from grader.naming import namer
 from ledger.contents import Entry
+from ledger.words import counted, some
 
 MASK = "[arm]"
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
-from arena.importing.found import FoundRun, Options, some
+from arena.importing.found import FoundRun, Options
 from arena.importing.results import ImportedResults
 from ledger import events as ev
 from ledger.contents import Tree
@@ -16,6 +16,7 @@ from ledger.history import History
 from ledger.plan import Plan
 from ledger.recorder import Recorder
 from ledger.store import Store
+from ledger.words import some
 
 
 @contextmanager

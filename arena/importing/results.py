@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from arena.importing.checks import TaskChecks
-from arena.importing.found import MOST_REPEATS, MOST_RUNS, Found, FoundRun, Options, counted, some
+from arena.importing.found import MOST_REPEATS, MOST_RUNS, Found, FoundRun, Options
 from arena.importing.gradings import written
 from arena.importing.harbor import read_harbor_jobs
 from arena.importing.inspect_logs import read_inspect_logs
@@ -24,6 +24,7 @@ from ledger.contents import Finding
 from ledger.errors import BadInput
 from ledger.plan import Check, Instrument, Task
 from ledger.standing import CONTROL
+from ledger.words import counted, some
 
 Reader = Callable[[Source, Options], Found | None]
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 
-from arena.importing.found import Found, FoundCheck, FoundRun, Options, some
+from arena.importing.found import Found, FoundCheck, FoundRun, Options
 from arena.importing.source import Source
 from arena.inputs.tables import NoHeader, Table, read_table
 from ledger.errors import BadInput
+from ledger.words import some
 
 
 def read_results_table(source: Source, options: Options) -> Found | None:

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Collection, Iterable, Mapping
 from typing import cast, get_args
 
-from arena.importing.found import some
 from ledger.errors import BadInput
 from ledger.plan import Arm, Role
+from ledger.words import some
 
 ROLES = get_args(Role)
 SKILLED = "skilled"

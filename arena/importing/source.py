@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from arena.importing.found import counted, some
 from arena.inputs.fields import parse_json
 from arena.inputs.folders import PRIVATE
 from arena.inputs.text import read_bytes
@@ -14,6 +13,7 @@ from arena.trees import display_name
 from ledger.blobs import MAX_BLOB, Parcel
 from ledger.contents import Entry
 from ledger.errors import BadInput
+from ledger.words import counted, some
 
 MOST_FILES = 200_000
 MOST_DEPTH = 40

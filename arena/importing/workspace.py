@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from arena.importing import gradings
-from arena.importing.found import Found, FoundRun, Options, counted, some
+from arena.importing.found import Found, FoundRun, Options
 from arena.importing.gradings import Grading
 from arena.importing.layout import LONE_ARM, Place, iteration_number, place_of
 from arena.importing.outputs import Blinder
@@ -18,6 +18,7 @@ from arena.inputs.evals import PROMPTS
 from arena.inputs.fields import exact, fields_of, first, items, text_of
 from ledger.contents import Json
 from ledger.errors import BadInput
+from ledger.words import counted, some
 
 FORMAT = "skill-creator"
 NO_FOLDER = "\0"

@@ -17,6 +17,7 @@ from ledger.contents import Entry
 from ledger.errors import BadInput
 from ledger.paths import relative
 from ledger.plan import Check
+from ledger.words import counted, some
 
 LISTS = ("evals", "tests", "test_cases", "cases", "tasks")
 PROMPTS = ("prompt", "question", "query", "input", "task")
@@ -67,9 +68,8 @@ def read_evals(path: Path, parcel: Parcel) -> tuple[list[GivenTask], list[str]]:
         tasks.append(GivenTask(name, prompt, store_tree(without_clashes(entries, where), parcel), tuple(checks)))
     if absent := list(dict.fromkeys(absent)):
         raise BadInput(
-            f"{path} lists {len(absent)} input files that are absent: "
-            f"{', '.join(absent[:4])}{f' and {len(absent) - 4} more' if absent[4:] else ''}. "
-            "Add them, or give tasks in a study file, or pass --write-tasks."
+            f"{path} lists {counted(len(absent), 'input file that is', 'input files that are')} absent: "
+            f"{some(absent)}. Add them, or give tasks in a study file, or pass --write-tasks."
         )
     return tasks, notes
 

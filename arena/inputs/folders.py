@@ -30,12 +30,15 @@ def read_folder(
 ) -> tuple[list[Entry], list[str]]:
     """The folder's entries, and the paths left out. A folder's name reaches `withhold` with its slash."""
     found: list[tuple[str, Path]] = []
+    empty: list[Entry] = []
     withheld: list[str] = []
     pending, size = [(root, "")], 0
     try:
         while pending:
             folder, prefix = pending.pop()
-            for item in os.scandir(folder):
+            items = list(os.scandir(folder))
+            empty += [Entry(prefix.removesuffix("/"), "folder")] if prefix and not items else []
+            for item in items:
                 is_folder, path = item.is_dir(follow_symlinks=False), Path(item.path)
                 name = prefix + display_name(item.name) + "/" * is_folder
                 if PRIVATE.match_file(name) or withhold(name, path):
@@ -45,11 +48,11 @@ def read_folder(
                 else:
                     found.append((name, path))
                     size += item.stat(follow_symlinks=False).st_size
-                if len(found) + len(pending) > MOST_FILES or size > MOST_BYTES:
+                if len(found) + len(empty) + len(pending) > MOST_FILES or size > MOST_BYTES:
                     raise BadInput(f"{root} is past the limit of {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB.")
     except OSError as error:
         raise BadInput(f"{error.filename} can't be read: {error.strerror}.") from None
-    return [_entry(root, name, path, parcel) for name, path in found], sorted(withheld)
+    return [_entry(root, name, path, parcel) for name, path in found] + empty, sorted(withheld)
 
 
 def _entry(root: Path, name: str, path: Path, parcel: Parcel) -> Entry:
@@ -71,7 +74,7 @@ def file_entry(name: str, data: bytes, parcel: Parcel, executable: bool = False)
 def without_clashes(entries: Iterable[Entry], where: str) -> list[Entry]:
     """A later entry replaces an earlier one of the same path."""
     by_path = {entry.path: entry for entry in entries}
-    for path in by_path:
-        if clash := next((str(parent) for parent in Path(path).parents if str(parent) in by_path), None):
-            raise BadInput(f"{where}: {clash} is given both as a file and as a folder.")
+    for parent in sorted({str(parent) for path in by_path for parent in Path(path).parents} & by_path.keys()):
+        if by_path.pop(parent).kind != "folder":  # Only an empty folder has an entry.
+            raise BadInput(f"{where}: {parent} is given both as a file and as a folder.")
     return list(by_path.values())

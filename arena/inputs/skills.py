@@ -13,6 +13,7 @@ from ledger.blobs import Parcel
 from ledger.errors import BadInput
 from ledger.plan import Skill
 from ledger.store import FILE
+from ledger.words import counted
 
 SKILL_FILE = "SKILL.md"
 
@@ -61,7 +62,7 @@ def load_skill(path: Path, parcel: Parcel, other_arms: Collection[Path] = ()) ->
     name = front.name or folder.resolve().name
     notes = [f"Skill {name}: {front.note}."] if front.note else []
     if count := parcel.scrub.removed - removed:
-        notes.append(f"Skill {name}: {count} credentials were removed from its files.")
+        notes.append(f"Skill {name}: {counted(count, 'credential was', 'credentials were')} removed from its files.")
     return LoadedSkill(Skill(name, front.description, store_tree(entries, parcel), tuple(withheld)), folder, notes)
 
 

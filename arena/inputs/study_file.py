@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
@@ -17,7 +16,7 @@ from arena.inputs.fields import folded, plain_key
 from arena.inputs.text import read_text
 from ledger.contents import Json, Price
 from ledger.errors import BadInput
-from ledger.plan import Arena, Assistant, Frozen, Policy, Positive, Tier, Writer
+from ledger.plan import Arena, Assistant, Frozen, Policy, Positive, Tier, Writer, flattened
 
 Words = Annotated[str, Meta(pattern=r"\S")]
 
@@ -146,14 +145,6 @@ def study_from(raw: Json, folder: Path, label: str) -> StudyFile:
     settings = {key: value for key, value in raw.items() if key not in ("name", "evals", "arms", "prices", "tasks")}
     stated = frozenset(key.removesuffix("_file") for key, _ in flattened(settings))
     return StudyFile(table, folder, stated, label)
-
-
-def flattened(table: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _explained(error: str) -> str:

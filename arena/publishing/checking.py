@@ -11,14 +11,14 @@ from ledger.errors import BadInput, Damaged
 from ledger.events import Head
 from ledger.history import History
 from ledger.store import Store
-from projections.export.folder import Folder, exported_history, is_export
+from projections.export.folder import Folder, exported_history, is_export, is_leaderboard
 from projections.verify import Verification, extends, verify_ledger
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[Folder]:
     """Damage that is found in the block is put down to this export."""
-    if not is_export(path):
+    if not (is_export(path) or is_leaderboard(path)):
         raise BadInput(
             f"{path} is not an export. Give the folder that `ledger export` wrote, which holds events.jsonl."
         )
@@ -31,10 +31,17 @@ def reading(path: Path) -> Iterator[Folder]:
 
 
 def verify_export(path: Path, against: Path | None = None, allowed: Path | None = None) -> Verification:
-    from projections.export.proof import prove  # It loads DuckDB and Jinja, which checking a ledger does not need.
+    # These load DuckDB and Jinja, which checking a ledger does not need.
+    from projections.export.leaderboard import prove_leaderboard
+    from projections.export.proof import prove
 
+    if is_leaderboard(path) and (against or allowed):
+        raise BadInput(f"{path} is a leaderboard, which is unsigned and has no history. Give a folder in its studies/.")
     try:
         with reading(path) as folder:
+            if is_leaderboard(path):
+                studies, checked = prove_leaderboard(folder)
+                return Verification(True, studies, [], checked)
             history, verified, checked = prove(folder)
             checked = structs.replace(checked, signature=check_signature(folder, allowed))
         return Verification(True, [verified], [], checked, _extended([history], against) if against else None)

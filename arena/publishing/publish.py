@@ -17,11 +17,11 @@ from ledger.plan import Arm
 from ledger.recorder import actor, now
 from ledger.secrets import Scrubber
 from ledger.store import Store, StoredStream
+from ledger.words import counted
 from projections.export.folder import EVENTS, blob_path, within_limits
 from projections.export.manifest import STUDY, Manifest, renderer
 from projections.export.rendering import rendered
 from projections.export.sheet import Sheet
-from projections.export.wording import counted
 from projections.figures import Results
 from projections.verify import checked_blobs
 

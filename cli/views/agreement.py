@@ -2,7 +2,7 @@
 
 import shlex
 
-from cli.output import heading, paragraph, say, table
+from cli.output import heading, more, paragraph, say, table
 from projections.agreement import Agreement, AgreementReport, Interval, Measure
 
 MOST_LISTED = 20
@@ -43,8 +43,7 @@ def _show(found: Agreement, grader: str) -> None:
         say(f"  {'false pass' if each.grader else 'false fail'}  {each.run} {each.check}")
         if each.text != each.check:
             paragraph(" ".join(each.text.split())[:300], lead="      ")
-    if more := len(found.disagreements[MOST_LISTED:]):
-        say(f"  ... and {more:,} more; --json has them all.", dim=True)
+    more(len(found.disagreements) - MOST_LISTED)
 
 
 def show_agreement(report: AgreementReport) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cli.output import heading, paragraph, say, table
+from cli.output import heading, more, paragraph, say, table
 from projections.claims import ClaimReport, Tests
 from projections.figures import shown
 
@@ -36,8 +36,7 @@ def show_claims(claims: Sequence[ClaimReport]) -> None:
     rows = [_row(claim, len(means) > len(set(means))) for claim in listed[:MOST_LINES]]
     if rows:
         table(("mean or run", "stated", "counted", ""), rows, [1, 2])
-    if listed[MOST_LINES:]:
-        say(f"  ... and {len(listed) - MOST_LINES:,} more; --json has them all.", dim=True)
+    more(len(listed) - MOST_LINES)
     if of_runs:
         agreed = sum(claim.status == "agrees" for claim in of_runs)
         say(f"{agreed:,} of {len(of_runs):,} runs' own stated grades agree.")
@@ -51,5 +50,5 @@ def show_tests(tests: Sequence[Tests]) -> None:
     listed = hidden_first[:MOST_LINES] if tests[MOST_LINES:] else tests
     rows = [(each.run, shown("grade", each.score), f"{each.passed} of {each.total}") for each in listed]
     table(("run", "score", "tests passed"), rows, [1, 2])
-    more = f" and {len(tests) - MOST_LINES:,} more runs" if tests[MOST_LINES:] else ""
-    paragraph(f"The score is the grade. --json has the names of the failed tests{more}.")
+    more(len(tests) - MOST_LINES)
+    paragraph("The score is the grade. --json has the names of the failed tests.")

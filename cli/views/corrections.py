@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from cli.output import heading, paragraph, say
+from cli.output import heading, more, paragraph, say
 from cli.views.report import show_alarms, show_moves, show_superseded, show_verdicts
 from cli.views.run import show_check
 from ledger.contents import Json
 from ledger.words import counted
 from projections.diff import Diff, diff
-from projections.report import provenance, report
+from projections.provenance import provenance
+from projections.report import report
 
 if TYPE_CHECKING:
     from arena.conduct.replay import Replayed
@@ -36,8 +37,7 @@ def show_diff(found: Diff) -> None:
         heading(f"{flip.run} {flip.check}")
         for scoring, view in ((found.old, flip.was), (found.new, flip.now)):
             show_check(view, f"  {scoring} ") if view else say(f"  {scoring} has no such check")
-    if found.flips[MOST_FLIPS:]:
-        say(f"\n... and {len(found.flips) - MOST_FLIPS:,} more; --json has them all.")
+    more(len(found.flips) - MOST_FLIPS)
     for note in found.notes:
         paragraph(note, lead="Note: ")
 

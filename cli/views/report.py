@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from cli.output import COLOURS, heading, paragraph, say, table
+from cli.output import COLOURS, heading, more, paragraph, say, table
 from cli.views.claims import show_claims, show_tests
 from projections.alarms import Alarm
 from projections.figures import shown
@@ -82,12 +82,7 @@ def show_report(report: Report) -> None:
         heading("Notes")
         for note in report.notes[:MOST_LINES]:
             paragraph(note, lead="  - ")
-        _more(len(report.notes) - MOST_LINES)
-
-
-def _more(count: int) -> None:
-    if count > 0:
-        say(f"  ... and {count:,} more; --json has them all.", dim=True)
+        more(len(report.notes) - MOST_LINES)
 
 
 def _repeats(task: TaskReport) -> str:
@@ -115,7 +110,7 @@ def _tasks(report: Report) -> None:
     if rows:
         say()
         table(("task", "arm", "grade", "every repeat", ""), rows, [2])
-        _more(len(tasks) - MOST_TASKS)
+        more(len(tasks) - MOST_TASKS)
 
 
 def show_alarms(alarms: Sequence[Alarm]) -> None:
@@ -129,7 +124,7 @@ def show_alarms(alarms: Sequence[Alarm]) -> None:
             "yellow" if alarm.blocks else None,
             lead="  ! " if alarm.blocks else "  - ",
         )
-    _more(len(alarms) - MOST_LINES)
+    more(len(alarms) - MOST_LINES)
 
 
 def show_superseded(superseded: Sequence[SupersededReport]) -> None:
@@ -146,7 +141,7 @@ def show_moves(moves: Sequence[tuple[str, float | str | None, float | str | None
         key=lambda move: (not move[0].startswith("verdict/"), move[0].count("/"), not move[0].startswith("quality/")),
     )
     table(("figure", was, now), [(name, shown(name, a), shown(name, b)) for name, a, b in ordered[:MOST_LINES]], [1, 2])
-    _more(len(moves) - MOST_LINES)
+    more(len(moves) - MOST_LINES)
 
 
 def show_studies(studies: Sequence[Summary]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from cli.output import heading, paragraph, say
+from cli.output import heading, more, paragraph, say
 from ledger.contents import Json
 from projections.figures import shown
 from projections.runs import CheckView, RunView
@@ -23,11 +23,7 @@ def show_check(view: CheckView, lead: str) -> None:
 
 def show_run(view: RunView) -> None:
     say(f"Run {view.run}{' (redacted in part)' * view.redacted}", bold=True)
-    facts = [view.ending] if view.ending else []
-    facts += [] if view.loaded is None else ["skill loaded" if view.loaded else "skill not loaded"]
-    facts += [f"{view.usage.tokens:,} tokens", shown("cost", view.usage.usd)] if view.usage else []
-    facts += [] if view.seconds is None else [shown("time", view.seconds)]
-    paragraph("\n".join([", ".join(facts), *view.notes]).strip())
+    paragraph("\n".join([", ".join(view.facts), *view.notes]).strip())
     for title, text in (("Task", view.prompt), ("Answer", view.answer), ("Setbacks", "\n".join(view.setbacks))):
         if text:
             heading(title)
@@ -39,8 +35,7 @@ def show_run(view: RunView) -> None:
         detail = f" ({entry.size:,} bytes, blob {entry.blob[:12]})" if entry and entry.blob else ""
         detail += f" (not kept: {entry.omitted})" if entry and entry.omitted else ""
         say(f"  {change.change:<8} {change.path}{detail}")
-    if view.changes[MOST_CHANGES:]:
-        say(f"  ... and {len(view.changes) - MOST_CHANGES:,} more; --json has them all.")
+    more(len(view.changes) - MOST_CHANGES)
     for grade in view.grades:
         status = grade.purpose + ", in force" * grade.in_force
         heading(f"Grade {shown('grade', grade.grade)} in {grade.scoring} ({status}), event {grade.seq}")

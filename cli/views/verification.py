@@ -5,13 +5,11 @@ import sys
 from typing import TYPE_CHECKING
 
 from cli.output import paragraph, print_json, say
-from projections.export.wording import counted
+from ledger.words import counted, some
 from projections.verify import ExportChecked, Verification
 
 if TYPE_CHECKING:
     from arena.publishing.publish import Exported
-
-MOST_FILES = 5
 
 
 def show_export(done: "Exported", as_json: bool) -> None:
@@ -69,9 +67,8 @@ def _show_checked(export: ExportChecked) -> None:
 
 
 def _show_uncompared(paths: list[str]) -> None:
-    more = f" and {len(paths) - MOST_FILES:,} more" * (len(paths) > MOST_FILES)
     paragraph(
-        f"Not compared: {', '.join(paths[:MOST_FILES])}{more}. The export says that another version of the renderer "
+        f"Not compared: {some(paths)}. The export says that another version of the renderer "
         "wrote it, and this one renders these differently. Their marked figures are right, but their other text could "
         "say anything. For pages that you can trust, `ledger import` the export and export it again.",
         "yellow",

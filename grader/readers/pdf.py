@@ -7,6 +7,7 @@ from itertools import islice
 from pypdf import PageObject, PdfReader
 
 from grader.readers.reading import Gap, Reading, Unreadable, gathered
+from ledger.words import counted
 
 NAME, LIBRARY = "PDF", "pypdf"
 MOST_PAGES, MOST_OPERATORS, MOST_CONTENT = 300, 400_000, 8 * 2**20
@@ -58,4 +59,4 @@ def _lines(reader: PdfReader) -> Iterator[str]:
     for name, field in fields.items():
         yield f"[form field {name}] {field.get('/V', '')}"
     if not (any_text or fields):
-        raise Unreadable(f"a PDF of {count:,} page{'s' * (count != 1)} with no text, such as a scan")
+        raise Unreadable(f"a PDF of {counted(count, 'page')} with no text, such as a scan")

@@ -10,17 +10,13 @@ import msgspec
 
 from projections.export.escaping import spreadsheet
 from projections.export.sheet import Figure, Sheet
-from projections.figures import plain
+from projections.figures import exact, plain
 from projections.sql import database
 from projections.tables import TABLES
 
 FIGURES = "figures.json"
 EXPORTED = [name for name in TABLES if name != "events"]
 _FIGURE_OF_ROW = {"figures": "t.figure", "arms": "'quality/' || t.arm", "verdicts": "'verdict/' || t.arm"}
-
-
-def exact(value: object) -> str | None:
-    return None if value is None else str(value)
 
 
 def pretty(value: object) -> bytes:

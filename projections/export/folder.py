@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from ledger.blobs import digest
 from ledger.errors import BadInput, Damaged
 from ledger.events import Head
 from ledger.history import History
@@ -27,6 +28,10 @@ def blob_path(blob: str) -> str:
 def is_export(path: Path) -> bool:
     """Whether this is a study's export, whole or damaged."""
     return sum(os.path.lexists(path / name) for name in (MANIFEST, EVENTS, "blobs", "figures.json")) >= 3
+
+
+def is_leaderboard(path: Path) -> bool:
+    return sum(os.path.lexists(path / name) for name in (MANIFEST, "studies", "leaderboard.json")) >= 2
 
 
 class Folder:
@@ -63,6 +68,15 @@ class Folder:
     @cached_property
     def manifest(self) -> Manifest:
         return manifest.decode(self.read(MANIFEST))
+
+    def check_listing(self) -> None:
+        """Raises `Damaged` unless these are just the manifest's files."""
+        for path, expected in self.manifest.files.items():
+            if digest(self.read(path)) != expected:
+                raise Damaged(f"{path} has changed since it was exported.")
+        if extra := self.unlisted():
+            others = f", nor are {len(extra) - 1:,} more" if extra[1:] else ""
+            raise Damaged(f"{extra[0]} is no part of the export{others}.")
 
     def unlisted(self) -> list[str]:
         own = {MANIFEST, *[SIGNATURE] * self.manifest.signed}

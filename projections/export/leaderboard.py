@@ -1,6 +1,9 @@
 """The leaderboard's own files. Each cell links into its study's export, which lies in a folder beside them."""
 
+import re
 from collections.abc import Collection, Iterator
+from html import unescape
+from urllib.parse import unquote
 
 import msgspec
 
@@ -17,6 +20,7 @@ from projections.verify import ExportChecked, Verified
 
 LEADERBOARD = "skill-ledger leaderboard"
 DATA = "leaderboard.json"
+_MARK = re.compile(r'data-study="([^"<>]*)" data-figure="([^"<>]*)">([^<]*)<')
 
 
 def study_folder(study: str) -> str:
@@ -56,14 +60,32 @@ def prove_leaderboard(folder: Folder) -> tuple[list[Verified], ExportChecked]:
         return history
 
     board = leaderboard(map(proven, stated.heads), stated.by, len(stated.heads) + stated.other_studies)
-    if board != stated:
-        raise Damaged(f"{DATA} does not say what the studies' events say.")
     for path, data in rendered(board, drafts):
         own.discard(path)
-        if folder.read(path) != data:
-            if folder.manifest.renderer == renderer():
-                raise Damaged(f"{path} does not say what the studies' events say.")
-            raise Damaged(f"{DATA} is right, but {path} can only be checked by release {folder.manifest.renderer}.")
+        if (found := folder.read(path)) == data:
+            continue
+        if (
+            folder.manifest.renderer == renderer()
+            or _standings(board) != _standings(stated)
+            or _misquotes(board, found)
+        ):
+            raise Damaged(f"{path} does not say what the studies' events say.")
+        uncompared.append(path)
     if own:
         raise Damaged(f"{min(own)} is no part of the leaderboard.")
-    return studies, ExportChecked(bool(drafts), len(folder.sizes), sum(figures), uncompared)
+    folder.check_listing()
+    return studies, ExportChecked(bool(drafts), len(folder.sizes.keys() - set(uncompared)), sum(figures), uncompared)
+
+
+def _standings(board: Leaderboard) -> object:
+    """All but the wording, which another release may have changed."""
+    return board.heads, [
+        [(row.rank, row.saved, [(c.study, c.figure, c.value, c.superseded) for c in row.cells()]) for row in each.rows]
+        for each in board.rankings
+    ]
+
+
+def _misquotes(board: Leaderboard, page: bytes) -> bool:
+    true = {(c.study, c.figure, c.text) for each in board.rankings for row in each.rows for c in row.cells()}
+    marks = _MARK.findall(page.decode(errors="replace"))
+    return any((unescape(study), unquote(figure), text) not in true for study, figure, text in marks)

@@ -18,10 +18,10 @@ import msgspec
 
 from ledger.errors import Damaged
 from ledger.events import Head
-from projections.export.data import FIGURES, exact
+from projections.export.data import FIGURES
 from projections.export.folder import LARGEST_FILE
 from projections.export.sheet import Sheet
-from projections.figures import plain
+from projections.figures import exact, plain
 from projections.tables import TABLES, TEXT
 
 _ATTRIBUTE = re.compile(r'data-(?P<kind>figure|was)="(?P<id>[^"<>]*)"[^<>]*>(?P<text>[^<]*)<')

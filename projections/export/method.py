@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
+from ledger.words import counted
 from projections.agreement import human_agreement
 from projections.export.sheet import Sheet
-from projections.export.wording import counted
 
 Point = tuple[str, str]
 """A title, and what there is to say."""

@@ -7,8 +7,8 @@ from fractions import Fraction
 from math import cos, pi, sin
 
 from ledger.standing import State
+from ledger.words import counted
 from projections.export import addresses
-from projections.export.wording import counted
 from projections.figures import shown
 from projections.scores import Cell
 

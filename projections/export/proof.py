@@ -34,7 +34,7 @@ def prove(folder: Folder) -> tuple[History, Verified, ExportChecked]:
     try:
         history, listed = exported_history(folder), folder.manifest
     except BadInput:  # A changed byte can pass for a newer format.
-        _check_listing(folder)
+        folder.check_listing()
         raise
     state = history.state
     if state.name != listed.name:
@@ -44,7 +44,7 @@ def prove(folder: Folder) -> tuple[History, Verified, ExportChecked]:
             f"The export is no draft, but its last event, {state.seq}, is no publication. Events are missing."
         )
     blobs = checked_blobs(history)
-    _check_listing(folder)
+    folder.check_listing()
     stored = {EVENTS, *map(blob_path, blobs)}
     if stray := sorted(path for path in listed.files.keys() - stored if path.startswith("blobs/")):
         raise Damaged(f"{stray[0]} is redacted, or no event cites it.")
@@ -56,16 +56,6 @@ def prove(folder: Folder) -> tuple[History, Verified, ExportChecked]:
     matching = len(folder.sizes.keys() - set(uncompared))
     verified = Verified(state.name, history.head, len(blobs), len(state.redactions), len(state.publications))
     return history, verified, ExportChecked(listed.draft, matching, len(sheet.results.figures), uncompared)
-
-
-def _check_listing(folder: Folder) -> None:
-    for path, expected in folder.manifest.files.items():
-        if digest(folder.read(path)) != expected:
-            raise Damaged(f"{path} has changed since it was exported.")
-    if extra := folder.unlisted():
-        raise Damaged(
-            f"{extra[0]} is no part of the export" + f", nor are {len(extra) - 1:,} more" * (len(extra) > 1) + "."
-        )
 
 
 def _compare(folder: Folder, sheet: Sheet, paths: set[str]) -> list[str]:

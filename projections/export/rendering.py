@@ -80,7 +80,6 @@ def _runs(sheet: Sheet, page: Page) -> Files:
                 diffs=list(run_page.diffs(history, view.changes)),
                 steps=trajectory["steps"] if trajectory else [],
                 arguments=run_page.arguments,
-                run_facts=run_page.facts(view),
                 takes=[other for other in takes if other and other is not run],
             ),
         )

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
 
-from ledger.contents import CallList, Entry, Findings, Json
+from ledger.contents import Entry, Findings, Json
 from ledger.errors import Redacted
 from ledger.events import RunGraded
 from ledger.history import History
-from ledger.models.calls import requests
 from ledger.standing import Grade
 from projections.export.atif import text_of
 from projections.export.sheet import Sheet
-from projections.figures import shown
-from projections.runs import Change, CheckView, GradeView, RunView
+from projections.runs import Change, CheckView, GradeView, RunView, last_request
 
 MOST_CHANGES = 200
 MOST_DIFFS = 20
@@ -30,14 +28,6 @@ class GraderInput:
     settings: str
     parts: list[tuple[str, str]]
     """Each role, and what it said."""
-
-
-def facts(view: RunView) -> str:
-    found = [f"ended: {view.ending}"] if view.ending else []
-    found += [] if view.loaded is None else ["skill loaded" if view.loaded else "skill not loaded"]
-    found += [f"{view.usage.tokens:,} tokens"] if view.usage and view.usage.tokens else []
-    found += [shown("cost", view.usage.usd)] if view.usage and view.usage.usd is not None else []
-    return " · ".join(found + ([] if view.seconds is None else [shown("time", view.seconds)]))
 
 
 def arguments(use: Json) -> str:
@@ -75,7 +65,7 @@ def _grader_input(history: History, grade: Grade) -> GraderInput | None:
     if not (isinstance(grade.body, RunGraded) and grade.body.calls):
         return None
     try:
-        request: Json = ([{}, *requests(history.decode(grade.body.calls.blob, CallList), history.read)])[-1]
+        request = last_request(history, grade.body.calls)
     except Redacted:
         return None
     messages = [{"role": "system", "content": request.pop("system", "")}, *request.pop("messages", ())]

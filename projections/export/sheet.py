@@ -12,13 +12,14 @@ from ledger.blobs import CONSTANTS
 from ledger.chain import decode
 from ledger.contents import Entry, Tree
 from ledger.history import History
+from ledger.words import counted
 from projections.alarms import Alarm
 from projections.disclosures import disclosures
 from projections.export import addresses
-from projections.export.wording import counted
 from projections.figures import Results, Superseded, Value, shown, superseded
 from projections.interval import Interval, paired
-from projections.report import provenance, report, scored_by
+from projections.provenance import provenance, scored_by
+from projections.report import report
 from projections.verdicts import Verdict
 
 MOST_TASKS = 24

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ledger.words import counted
 from projections.export import escaping
-from projections.export.wording import counted
 from projections.figures import shown
 
 _TEXT: dict[str, Callable[[str], str]] = {"md": escaping.markdown, "tex": escaping.latex, "bib": escaping.latex}

@@ -13,9 +13,10 @@ import click
 import msgspec
 import pytest
 
-from arena.inputs.study_file import StudyTable, flattened, study_from
+from arena.inputs.study_file import StudyTable, study_from
 from cli.main import main
 from ledger import events as ev
+from ledger.plan import flattened
 from projections.api import Ledger
 from projections.tables import TABLES
 

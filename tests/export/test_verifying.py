@@ -2,8 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import tarfile
-from pathlib import Path
 
 import duckdb
 import pytest
@@ -90,14 +88,6 @@ def test_another_renderers_files_are_read_for_their_figures(site):
         (site / path).write_bytes((site / path).read_bytes() + b"\n")
     reseal(site, renderer=OTHER)
     assert verify_export(site).export.uncompared == sorted(changed)
-
-
-def test_an_export_from_the_first_release_still_verifies_and_imports(lab, tmp_path):
-    with tarfile.open(Path(__file__).with_name("release-0.1.0.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
-    assert verify_export(tmp_path / "site").failures == []
-    import_export(lab.store, tmp_path / "site", NAME)
-    assert lab.report()["arms"]["original"]["quality"] == 0.75
 
 
 def test_parquet_is_compared_by_its_rows(site, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -120,3 +121,17 @@ def test_a_planted_key_is_in_no_byte_of_the_ledger_an_export_or_an_error(lab, se
 def test_a_message_for_an_event_names_none_of_this_machines_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", "/home/ada")
     assert publishable(f"{tmp_path}/a and /home/ada/b, not /home/adam") == "./a and ~/b, not /home/adam"
+
+
+def test_a_zip_member_that_lies_about_its_size_cannot_fill_the_memory():
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_ZSTANDARD) as writing:
+        with writing.open("bomb", "w") as member:
+            for _ in range(1000):
+                member.write(bytes(2**20))
+        writing.getinfo("bomb").file_size = 2**20
+    tracemalloc.start()
+    try:
+        assert Scrubber()(data.getvalue()) == data.getvalue()
+        assert tracemalloc.get_traced_memory()[1] < 400 * 2**20
+    finally:
+        tracemalloc.stop()

@@ -94,6 +94,7 @@ def conduct(lab):
     labels = lab.write("labels.csv", f"task,arm,repeat,check,passed\n{TASKS[0]['id']},original,1,c1,yes\n")
     command(lab, "review", NAME, "--from", labels, "--by", "a script", "--model")
     command(lab, "export", NAME, "-o", "export")
+    command(lab, "leaderboard", "-o", "leaderboard")
 
     rows = ["task,arm,repeat,check,passed", "t,without_skill,1,It works,no", "t,with_skill,1,It works,yes"]
     command(lab, "import", lab.write("results.csv", "\n".join(rows)), "--study", IMPORTED)
@@ -110,7 +111,7 @@ def freeze(folder):
             expected = {name: {"head": h.head, "figures": Results(h.state).exact()} for name, h in studies.items()}
         (folder / "ledger").mkdir()
         shutil.copy(Path(".ledger", FILE), folder / "ledger")
-        for export in Path().glob("export*"):
+        for export in (*Path().glob("export*"), Path("leaderboard")):
             shutil.copytree(export, folder / export.name)
     for name, value in (("schema", schema()), ("expected", expected)):
         (folder / f"{name}.json").write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")

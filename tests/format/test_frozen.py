@@ -53,6 +53,11 @@ def test_a_frozen_export_verifies_imports_and_can_be_published_again(lab, sample
         assert_as_expected(sample, ledger)
 
 
+def test_a_frozen_leaderboard_verifies(lab, sample):
+    verified = lab.cli("verify", sample / "leaderboard")
+    assert verified.exit_code == 0, verified.output
+
+
 def without_prose(node):
     if isinstance(node, dict):
         return {

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from arena.importing.inspect_files import zipfile
+from ledger.zips import zipfile
 
 CHECKS = ('the answer says "Done"', 'report.md says "total"')
 HEADER = "task,arm,repeat,check,passed\n"

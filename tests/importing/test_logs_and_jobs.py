@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from arena.importing import inspect_files
-from arena.importing.inspect_files import zipfile
 from ledger.contents import Tree
+from ledger.zips import zipfile
 from tests.importing.samples import as_json, imported, log, notes, refusal, repeats, roles, sample, trial, write
 
 RIGHT, WRONG = [sample(1, {"match": "C"})], [sample(1, {"match": "I"})]
@@ -88,7 +87,7 @@ def test_bad_archives_get_a_message(lab, monkeypatch):
     assert "damaged or cut-off" in refusal(lab, write("bad.eval", whole[:45] + b"\xff" * 20 + whole[65:]))
     assert "nested too deeply" in refusal(lab, write("deep.eval", "[" * 200_000))
     assert "holds no samples" in refusal(lab, log("none.json", []))
-    monkeypatch.setattr(inspect_files, "MOST_MEMBER", 4000)
+    monkeypatch.setattr("ledger.zips.MOST_MEMBER", 4000)
     assert "past the limit" in refusal(lab, "a.eval")
 
 

@@ -5,8 +5,10 @@ from urllib.parse import unquote
 
 import pytest
 
+from arena.publishing.checking import verify_export
 from arena.sandboxes import open_sandbox
 from ledger.models.replies import Setback
+from tests.export.forgery import failure, replace, reseal
 from tests.support import script
 from tests.support.lab import BAD_POLICY, NAME, TASKS
 
@@ -199,14 +201,26 @@ def test_with_nothing_to_rank_it_says_so(lab):
         ("leaderboard.json", '"saved": 0.5', '"saved": 0.9', "leaderboard.json does not say"),
         ("leaderboard.json", '"by": "tokens"', '"by": 1', "leaderboard.json is damaged"),
         ("studies/trial/index.html", "0.75", "0.95", "studies/trial: index.html has changed"),
+        ("export.json", '"draft": false', '"draft": true', "export.json has changed"),
         ("studies/extra.html", "", "A claim", "extra.html is no part"),
     ],
 )
 def test_a_published_leaderboard_verifies_until_it_is_edited(lab, path, old, new, cause):
     study(lab, quick=GOOD, broken="SAY nothing")
     board(lab, "-o", "site")
-    assert lab.cli("leaderboard", "--verify", "site").exit_code == 0
+    assert lab.cli("verify", "site").exit_code == 0
     file = lab.folder / "site" / path
     file.write_text(file.read_text().replace(old, new) if old else new)
-    failed = lab.cli("leaderboard", "--verify", "site", "--json")
+    failed = lab.cli("verify", "site", "--json")
     assert failed.exit_code == 1 and cause in json.loads(failed.stdout)["failures"][0]
+
+
+def test_another_releases_leaderboard_verifies_in_part_but_never_with_a_wrong_figure(lab):
+    study(lab, quick=GOOD)
+    board(lab, "-o", site := lab.folder / "site")
+    replace(site / "index.html", "Check it yourself", "Check this")
+    reseal(site, renderer="0.0.1")
+    assert verify_export(site).export.uncompared == ["index.html"]
+    replace(site / "index.html", ">0.75<", ">0.95<")
+    reseal(site)
+    assert "index.html does not say" in failure(site)
