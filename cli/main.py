@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cli import correcting, example, importing, publishing, ranking, reading, running
+from cli import correcting, example, importing, leaderboard, publishing, reading, running
 from cli.options import ledger_option
 from cli.output import fail
 from ledger.errors import BadInput, LedgerError
@@ -16,7 +16,7 @@ SECTIONS = {
     "Measure": running.COMMANDS + example.COMMANDS,
     "Read": reading.COMMANDS,
     "Correct": correcting.COMMANDS,
-    "Compare": importing.COMMANDS + ranking.COMMANDS,
+    "Compare": importing.COMMANDS + leaderboard.COMMANDS,
     "Publish": publishing.COMMANDS,
 }
 

@@ -197,7 +197,7 @@ def query(sql: str, chosen: tuple[str, ...], at: int | None, as_json: bool) -> N
     from cli.output import print_json
     from cli.views.query import show_rows
     from ledger.history import History
-    from projections.sql import query as run_query
+    from projections.sql.database import query as run_query
 
     with open_store() as store:
         names = list(dict.fromkeys(chosen)) or store.names()

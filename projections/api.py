@@ -12,7 +12,7 @@ from ledger.history import History
 from ledger.store import FILE, Store
 from projections.audit import Audit, audit
 from projections.export.folder import ExportStream, Folder, is_export, within_limits
-from projections.figures import Results, Value
+from projections.figures.results import Results, Value
 from projections.lookup import find
 from projections.report import Report, report
 from projections.runs import RunView, captured_file, run_view
@@ -80,7 +80,7 @@ class Ledger:
         return Study(self._history(name, at))
 
     def query(self, sql: str) -> list[Json]:
-        from projections.sql import query
+        from projections.sql.database import query
 
         columns, rows = query(map(self._history, self.names()), sql)
         return [dict(zip(columns, row, strict=True)) for row in rows]

@@ -10,11 +10,11 @@ from ledger.history import History
 from ledger.plan import Instrument
 from ledger.standing import Grade, Run
 from ledger.words import counted
-from projections.figures import Results, Superseded, Value, exact, plain, shown, superseded
+from projections.figures.results import Results, Superseded, Value, exact, plain, shown, superseded
+from projections.figures.scores import ArmScores, Cell, grade_value, usage_of
 from projections.lookup import find
 from projections.provenance import provenance, scored_by
 from projections.runs import CheckView, check_views
-from projections.scores import ArmScores, Cell, grade_value, usage_of
 
 FULL_DEPTH = 9
 LISTED = 12

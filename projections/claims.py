@@ -12,8 +12,8 @@ from ledger.contents import Findings
 from ledger.events import Claim, GradeImported
 from ledger.history import History
 from ledger.standing import Grade, Scoring, State
-from projections.scores import grade_value, mean, median
-from projections.verdicts import reference
+from projections.figures.scores import grade_value, mean, median
+from projections.figures.verdicts import reference
 
 Status = Literal["agrees", "rounding", "disagrees", "unchecked"]
 ROUNDING = Fraction(1, 200)

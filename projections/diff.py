@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from ledger.history import History
 from ledger.standing import Grade, Run
-from projections.figures import Results, moves, plain
+from projections.figures.results import Results, moves, plain
+from projections.figures.scores import Scores
 from projections.lookup import find
 from projections.provenance import provenance
 from projections.runs import CheckView, check_views
-from projections.scores import Scores
 
 
 class Flip(Struct, frozen=True):

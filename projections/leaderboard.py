@@ -14,10 +14,10 @@ from ledger.history import History
 from ledger.plan import Arm
 from ledger.standing import State
 from ledger.words import counted
-from projections.figures import Results, Superseded, plain, shown, superseded
+from projections.figures.results import Results, Superseded, plain, shown, superseded
+from projections.figures.verdicts import Verdict
 from projections.provenance import provenance, scored_by
 from projections.report import SupersededReport, superseded_report
-from projections.verdicts import Verdict
 
 Measure = Literal["tokens", "cost", "time"]
 SCORERS = {"judge": "judged", "oracle": "oracle", "judge+oracle": "mixed (judged and oracle)", "import": "imported"}

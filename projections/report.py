@@ -6,13 +6,13 @@ from ledger.errors import BadInput
 from ledger.events import Head, Usage
 from ledger.history import History
 from ledger.standing import State
-from projections.alarms import Alarm
 from projections.claims import ClaimReport, Tests, claims, imported_scoring, tests_behind_scores
-from projections.figures import Results, Superseded, number, plain, superseded
+from projections.figures.alarms import Alarm
+from projections.figures.results import Results, Superseded, number, plain, superseded
+from projections.figures.scores import ArmScores
+from projections.figures.verdicts import Verdict
 from projections.lookup import find
 from projections.provenance import provenance, scored_by
-from projections.scores import ArmScores
-from projections.verdicts import Verdict
 
 
 class TaskReport(Struct, frozen=True):

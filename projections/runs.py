@@ -12,10 +12,10 @@ from ledger.events import Calls, RunGraded, Usage
 from ledger.history import History
 from ledger.models.calls import requests
 from ledger.standing import Grade, Run
-from projections.figures import shown
+from projections.figures.results import shown
+from projections.figures.scores import grade_value, usage_of
 from projections.lookup import find
 from projections.provenance import provenance
-from projections.scores import grade_value, usage_of
 
 
 class Change(Struct, frozen=True):

@@ -14,7 +14,7 @@ from ledger.history import History, Stream
 from ledger.models.replies import Reply
 from ledger.pins import printed
 from ledger.store import Store
-from projections.figures import Results
+from projections.figures.results import Results
 
 
 class Verified(Struct, frozen=True):

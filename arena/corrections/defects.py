@@ -13,7 +13,7 @@ from ledger.history import History
 from ledger.paths import file_name
 from ledger.recorder import Recorder
 from ledger.store import Store
-from projections.figures import Results
+from projections.figures.results import Results
 from projections.lookup import find
 
 RUNS_LOOKED_AT = 50

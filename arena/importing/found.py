@@ -85,3 +85,8 @@ class Found:
     runs: list[FoundRun] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def written(number: Fraction) -> str:
+    """A claim's value: a decimal where that is exact."""
+    return repr(float(number)) if Fraction(repr(float(number))) == number else str(number)

@@ -8,14 +8,13 @@ from pathlib import Path
 from msgspec import structs
 
 from arena.importing.checks import TaskChecks
-from arena.importing.found import MOST_REPEATS, MOST_RUNS, Found, FoundRun, Options
-from arena.importing.gradings import written
-from arena.importing.harbor import read_harbor_jobs
-from arena.importing.inspect_logs import read_inspect_logs
-from arena.importing.results_table import read_results_table
+from arena.importing.formats.harbor import read_harbor_jobs
+from arena.importing.formats.inspect_logs import read_inspect_logs
+from arena.importing.formats.results_table import read_results_table
+from arena.importing.formats.workspace import read_workspace
+from arena.importing.found import MOST_REPEATS, MOST_RUNS, Found, FoundRun, Options, written
 from arena.importing.roles import arm_name, known_role, with_roles
 from arena.importing.source import Source, base_name
-from arena.importing.workspace import read_workspace
 from arena.inputs.fields import folded
 from arena.trees import store_tree
 from ledger import events as ev

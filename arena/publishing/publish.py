@@ -22,7 +22,7 @@ from projections.export.folder import EVENTS, blob_path, within_limits
 from projections.export.manifest import STUDY, Manifest, renderer
 from projections.export.rendering import rendered
 from projections.export.sheet import Sheet
-from projections.figures import Results
+from projections.figures.results import Results
 from projections.verify import checked_blobs
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cli.output import heading, more, paragraph, say, table
 from projections.claims import ClaimReport, Tests
-from projections.figures import shown
+from projections.figures.results import shown
 
 MOST_LINES = 12
 

@@ -4,7 +4,7 @@ from itertools import groupby
 from shlex import quote
 
 from cli.output import heading, paragraph, say, table
-from projections.figures import shown
+from projections.figures.results import shown
 from projections.leaderboard import Cell, Leaderboard, Ranking, Row, saving
 
 

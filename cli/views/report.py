@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from cli.output import COLOURS, heading, more, paragraph, say, table
 from cli.views.claims import show_claims, show_tests
-from projections.alarms import Alarm
-from projections.figures import shown
+from projections.figures.alarms import Alarm
+from projections.figures.results import shown
 from projections.report import Answer, Report, Summary, SupersededReport, TaskReport, VerdictReport
 
 MOST_TASKS = 40

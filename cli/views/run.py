@@ -6,7 +6,7 @@ import msgspec
 
 from cli.output import heading, more, paragraph, say
 from ledger.contents import Json
-from projections.figures import shown
+from projections.figures.results import shown
 from projections.runs import CheckView, RunView
 
 MOST_CHANGES = 40

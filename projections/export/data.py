@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from projections.export.escaping import spreadsheet
+from projections.export.pages.escaping import spreadsheet
 from projections.export.sheet import Figure, Sheet
-from projections.figures import exact, plain
-from projections.sql import database
-from projections.tables import TABLES
+from projections.figures.results import exact, plain
+from projections.sql.database import database
+from projections.sql.tables import TABLES
 
 FIGURES = "figures.json"
 EXPORTED = [name for name in TABLES if name != "events"]

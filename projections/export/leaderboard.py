@@ -9,12 +9,12 @@ import msgspec
 
 from ledger.errors import Damaged
 from ledger.history import History
-from projections.export import addresses
-from projections.export.escaping import slug
 from projections.export.folder import Folder
 from projections.export.manifest import MANIFEST, renderer
+from projections.export.pages import addresses
+from projections.export.pages.escaping import slug
+from projections.export.pages.templating import render, stylesheet
 from projections.export.proof import prove
-from projections.export.templating import render, stylesheet
 from projections.leaderboard import Leaderboard, leaderboard, saving
 from projections.verify import ExportChecked, Verified
 

@@ -21,8 +21,8 @@ from ledger.events import Head
 from projections.export.data import FIGURES
 from projections.export.folder import LARGEST_FILE
 from projections.export.sheet import Sheet
-from projections.figures import exact, plain
-from projections.tables import TABLES, TEXT
+from projections.figures.results import exact, plain
+from projections.sql.tables import TABLES, TEXT
 
 _ATTRIBUTE = re.compile(r'data-(?P<kind>figure|was)="(?P<id>[^"<>]*)"[^<>]*>(?P<text>[^<]*)<')
 _MARKS = {

@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from ledger.events import run_id
 from ledger.standing import CONTROL
-from projections.export import addresses, atif, data, grid, junit, method, plots, run_page
-from projections.export.fixes import altered
+from projections.export import atif, data
+from projections.export.pages import addresses, grid, junit, method, plots, run_page
+from projections.export.pages.fixes import altered
+from projections.export.pages.templating import render, stylesheet
 from projections.export.sheet import Sheet
-from projections.export.templating import render, stylesheet
 from projections.runs import run_view
 
 T = TypeVar("T")

@@ -13,14 +13,14 @@ from ledger.chain import decode
 from ledger.contents import Entry, Tree
 from ledger.history import History
 from ledger.words import counted
-from projections.alarms import Alarm
 from projections.disclosures import disclosures
-from projections.export import addresses
-from projections.figures import Results, Superseded, Value, shown, superseded
-from projections.interval import Interval, paired
+from projections.export.pages import addresses
+from projections.figures.alarms import Alarm
+from projections.figures.interval import Interval, paired
+from projections.figures.results import Results, Superseded, Value, shown, superseded
+from projections.figures.verdicts import Verdict
 from projections.provenance import provenance, scored_by
 from projections.report import report
-from projections.verdicts import Verdict
 
 MOST_TASKS = 24
 """On the index and in the plots. An arm's pages list them all."""

@@ -14,7 +14,7 @@ from arena.corrections.redaction import redact
 from ledger import events as ev
 from ledger.errors import BadInput, Refused
 from ledger.models.replies import Setback
-from projections.figures import Results
+from projections.figures.results import Results
 from projections.verify import verify
 from tests.support.lab import BAD_POLICY, NAME, TASKS, Lab
 

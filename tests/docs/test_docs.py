@@ -18,7 +18,7 @@ from cli.main import main
 from ledger import events as ev
 from ledger.plan import flattened
 from projections.api import Ledger
-from projections.tables import TABLES
+from projections.sql.tables import TABLES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -18,7 +18,7 @@ from pypdf import PdfReader
 from arena.corrections.defects import report_defect
 from arena.publishing.checking import verify_export
 from arena.publishing.publish import export
-from projections.export import escaping
+from projections.export.pages import escaping
 from tests.conftest import missing
 from tests.export.forgery import contents, reseal
 from tests.support.lab import BAD_POLICY, NAME, TASKS, Lab

@@ -3,7 +3,7 @@ from math import comb
 
 import pytest
 
-from projections.interval import interval
+from projections.figures.interval import interval
 
 
 def ranks(size):

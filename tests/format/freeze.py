@@ -18,7 +18,7 @@ from ledger import events as ev
 from ledger.errors import Refused
 from ledger.models.replies import Setback
 from ledger.store import FILE
-from projections.figures import Results
+from projections.figures.results import Results
 from tests.support import script
 from tests.support.lab import BAD_POLICY, NAME, TASKS, Lab
 

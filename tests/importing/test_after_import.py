@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ledger.events import CorrectionRefused
-from projections.figures import Results
+from projections.figures.results import Results
 from tests.importing.samples import CHECKS, as_json, imported, log, notes, sample, workspace, write
 from tests.support.script import parts_of
 

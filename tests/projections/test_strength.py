@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.simulation import rates
-from projections.strength import Pair, largest_drop_p, strength, total_drop_p
+from projections.figures.strength import Pair, largest_drop_p, strength, total_drop_p
 from tests.support.grades import results
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger import events as ev
-from projections.figures import Results
+from projections.figures.results import Results
 from tests.support.grades import fold, graded, results
 
 

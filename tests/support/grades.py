@@ -5,7 +5,7 @@ from ledger.blobs import EMPTY, EMPTY_TREE
 from ledger.plan import Arena, Arm, Assistant, Check, Instrument, Plan, Task
 from ledger.standing import State
 from ledger.state import apply, check
-from projections.figures import Results
+from projections.figures.results import Results
 
 
 def fold(state, *bodies):

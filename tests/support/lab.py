@@ -21,7 +21,7 @@ from arena.sandboxes.scratch import Scratch
 from cli.main import main
 from ledger.history import History
 from ledger.store import Store
-from projections.figures import Results
+from projections.figures.results import Results
 from projections.report import report
 from tests.support.script import Model
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from arena.importing.found import Found, FoundCheck, FoundRun, Options
-from arena.importing.gradings import written
+from arena.importing.found import Found, FoundCheck, FoundRun, Options, written
 from arena.importing.outputs import Blinder
 from arena.importing.roles import arm_among, arm_name
 from arena.importing.source import Source, base_name, folders_of

@@ -7,9 +7,8 @@ from fractions import Fraction
 from pathlib import PurePosixPath
 from typing import Any
 
-from arena.importing.found import Found, FoundCheck, FoundRun, Options
-from arena.importing.gradings import written
-from arena.importing.inspect_files import Sample, is_log, open_log
+from arena.importing.formats.inspect_files import Sample, is_log, open_log
+from arena.importing.found import Found, FoundCheck, FoundRun, Options, written
 from arena.importing.outputs import Blinder
 from arena.importing.roles import arm_among, arm_name
 from arena.importing.source import Source

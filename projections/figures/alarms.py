@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 from ledger.events import RunGraded, run_id
 from ledger.standing import CONTROL
 from ledger.words import counted
-from projections.scores import Scores
+from projections.figures.scores import Scores
 
 
 class Alarm(Struct, frozen=True):

@@ -8,9 +8,9 @@ from typing import Literal
 from ledger.plan import Arm
 from ledger.standing import State
 from ledger.words import counted, some
-from projections.alarms import Alarm
-from projections.scores import ZERO, ArmScores, Cell, Scores, median
-from projections.strength import Pair, Strength, strength
+from projections.figures.alarms import Alarm
+from projections.figures.scores import ZERO, ArmScores, Cell, Scores, median
+from projections.figures.strength import Pair, Strength, strength
 
 Outcome = Literal["kept", "lost", "incomplete", "suspect"]
 

@@ -8,9 +8,9 @@ from math import cos, pi, sin
 
 from ledger.standing import State
 from ledger.words import counted
-from projections.export import addresses
-from projections.figures import shown
-from projections.scores import Cell
+from projections.export.pages import addresses
+from projections.figures.results import shown
+from projections.figures.scores import Cell
 
 COLOURS = ("#6b7280", "#2563eb", "#9333ea", "#0d8478", "#c2570c", "#c0267a", "#5f7d12")
 """For the SVG files. The stylesheet has the same, as `.arm0` and on, with a dark set."""

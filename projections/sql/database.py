@@ -11,8 +11,8 @@ import msgspec
 
 from ledger.errors import BadInput
 from ledger.history import History
-from projections.figures import Results
-from projections.tables import TABLES
+from projections.figures.results import Results
+from projections.sql.tables import TABLES
 
 
 @contextmanager

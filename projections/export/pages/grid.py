@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from ledger.plan import Check
 from ledger.standing import Run
-from projections.export import addresses
-from projections.export.escaping import slug
+from projections.export.pages import addresses
+from projections.export.pages.escaping import slug
 from projections.export.sheet import Sheet
-from projections.figures import shown
-from projections.scores import Cell, grade_value, usage_of
+from projections.figures.results import shown
+from projections.figures.scores import Cell, grade_value, usage_of
 
 SHADES = 4
 

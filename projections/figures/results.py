@@ -8,9 +8,9 @@ from functools import cached_property
 from ledger.contents import PublishedFigures
 from ledger.events import RunGraded
 from ledger.standing import Basis, Correction, Grade, Scoring, State
-from projections.alarms import alarms
-from projections.scores import scores
-from projections.verdicts import verdicts
+from projections.figures.alarms import alarms
+from projections.figures.scores import scores
+from projections.figures.verdicts import verdicts
 
 Value = Fraction | str | None
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from arena.importing.found import FoundCheck
+from arena.importing.found import FoundCheck, written
 from arena.importing.roles import arm_among, is_arm
 from arena.inputs.evals import CHECK_TEXTS, CHECKS
 from arena.inputs.fields import VERDICTS, amount, exact, fields_of, first, folded, items, plain_key, text_of
@@ -139,8 +139,3 @@ def benchmark_claims(benchmark: Any, name: str, arms: Collection[str]) -> Iterat
             if rate is not None and arm not in seen:
                 seen.add(arm)
                 yield Claim("mean" if arm else "difference", written(rate), name, arm)
-
-
-def written(number: Fraction) -> str:
-    """A claim's value: a decimal where that is exact."""
-    return repr(float(number)) if Fraction(repr(float(number))) == number else str(number)

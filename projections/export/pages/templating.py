@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ledger.words import counted
-from projections.export import escaping
-from projections.figures import shown
+from projections.export.pages import escaping
+from projections.figures.results import shown
 
 _TEXT: dict[str, Callable[[str], str]] = {"md": escaping.markdown, "tex": escaping.latex, "bib": escaping.latex}
 
@@ -21,7 +21,7 @@ def environment(suffix: str) -> Environment:
     """HTML, SVG and XML use autoescape. LaTeX and BibTeX templates are written with `<% %>` and `<< >>`."""
     escape = _TEXT.get(suffix, escaping.visible)
     jinja = Environment(
-        loader=PackageLoader("projections.export"),
+        loader=PackageLoader(__package__),
         autoescape=suffix not in _TEXT,
         finalize=lambda value: escape(value) if type(value) is str else value,
         undefined=StrictUndefined,
@@ -45,4 +45,4 @@ def render(template: str, **values: object) -> bytes:
 
 
 def stylesheet() -> bytes:
-    return files("projections.export").joinpath("templates/style.css").read_bytes()
+    return files(__package__).joinpath("templates/style.css").read_bytes()

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from arena.importing import gradings
+from arena.importing.formats import gradings
+from arena.importing.formats.gradings import Grading
+from arena.importing.formats.layout import LONE_ARM, Place, iteration_number, place_of
 from arena.importing.found import Found, FoundRun, Options
-from arena.importing.gradings import Grading
-from arena.importing.layout import LONE_ARM, Place, iteration_number, place_of
 from arena.importing.outputs import Blinder
 from arena.importing.roles import arm_among, is_arm
 from arena.importing.source import Source, base_name, folders_of

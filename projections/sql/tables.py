@@ -9,10 +9,10 @@ import msgspec
 from ledger import events as ev
 from ledger.history import History
 from ledger.standing import CONTROL, Grade, Run
-from projections.figures import Results, exact, number, superseded
+from projections.figures.results import Results, exact, number, superseded
+from projections.figures.scores import grade_value, usage_of
 from projections.provenance import scored_by
 from projections.runs import check_views
-from projections.scores import grade_value, usage_of
 
 Row = tuple[object, ...]
 Rows = Callable[[History, Results], Iterator[Row]]

@@ -31,7 +31,7 @@ def leaderboard(studies: tuple[str, ...], by: "Measure", folder: Path | None, dr
       ledger leaderboard --by cost
       ledger leaderboard demo -o site
     """
-    from arena.ranking import export_leaderboard, ranked
+    from arena.publishing.leaderboard import export_leaderboard, ranked
     from cli.output import paragraph, print_json
     from cli.views.leaderboard import show_leaderboard
 

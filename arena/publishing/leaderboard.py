@@ -12,7 +12,7 @@ from ledger.store import Store
 from projections.export.folder import Folder
 from projections.export.leaderboard import LEADERBOARD, rendered, study_folder
 from projections.export.manifest import MANIFEST, Manifest, renderer
-from projections.figures import Results
+from projections.figures.results import Results
 from projections.leaderboard import Leaderboard, Measure, has_candidates, leaderboard
 
 

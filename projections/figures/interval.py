@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from projections.scores import ArmScores, median
+from projections.figures.scores import ArmScores, median
 
 WANTED = Fraction(19, 20)
 

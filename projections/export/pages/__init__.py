@@ -1,0 +1,1 @@
+"""An export's templates, and what they draw on."""

@@ -1,0 +1,1 @@
+"""From grades to figures: scores, alarms, verdicts and their strength, all in exact fractions."""

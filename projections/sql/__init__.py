@@ -1,0 +1,1 @@
+"""The SQL read model: a study as flat tables, in DuckDB."""
