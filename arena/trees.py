@@ -1,8 +1,10 @@
-"""Trees of files: storing one so that equal folders get equal hashes, and laying one out as a tar."""
+"""Trees of files: storing one so that equal folders get equal hashes, and laying one out as a tar or on disk."""
 
 import io
+import os
 import tarfile
 from collections.abc import Iterable
+from pathlib import Path
 from typing import IO
 
 from ledger.blobs import Parcel, ReadBlob
@@ -44,3 +46,22 @@ def write_tar(tree: Tree, read: ReadBlob, sink: IO[bytes]) -> None:
                 member.type = tarfile.DIRTYPE if entry.kind == "folder" else tarfile.SYMTYPE
                 member.linkname = entry.target or ""
                 tar.addfile(member)
+
+
+class FolderWriter:
+    """Makes many new files under one folder. For a small file, a `Path` and a buffer cost more than the write."""
+
+    def __init__(self, root: Path) -> None:
+        self._root, self._made = str(root), set[str]()
+
+    def make(self, folder: str) -> None:
+        if folder not in self._made:
+            os.makedirs(f"{self._root}/{folder}", exist_ok=True)  # noqa: PTH103
+            self._made |= {folder, ""}
+
+    def create(self, path: str, data: bytes) -> None:
+        self.make(path.rpartition("/")[0])
+        with open(f"{self._root}/{path}", "xb", buffering=0) as file:  # noqa: PTH123
+            rest = memoryview(data)
+            while rest:
+                rest = rest[file.write(rest) :]

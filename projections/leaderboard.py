@@ -158,8 +158,8 @@ def _conditions(history: History, verdict: Verdict, by: Measure) -> Conditions:
     }
     setting: list[object] = [
         original.skill and original.skill.tree,
-        state.tasks,
-        graders,
+        sorted(state.tasks.items()),
+        sorted(graders.items()),
         state.arena,
         state.plan.assistant,
     ]
@@ -173,7 +173,7 @@ def _conditions(history: History, verdict: Verdict, by: Measure) -> Conditions:
         len(graders),
         "scripted" in state.sources,
         tuple(notes),
-        digest(msgspec.json.encode(setting, order="deterministic"))[:12],
+        digest(msgspec.json.encode(setting))[:12],
     )
 
 

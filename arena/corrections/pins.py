@@ -128,7 +128,11 @@ class PinRunner:
 @contextmanager
 def pin_runner(session: Session, near: Path) -> Iterator[PinRunner]:
     with tempfile.TemporaryDirectory(prefix="ledger-pin-", ignore_cleanup_errors=True) as root:
-        yield PinRunner(session, Path(root).resolve(), near)
+        runner = PinRunner(session, Path(root).resolve(), near)
+        try:
+            yield runner
+        finally:
+            runner.evidence.remove()
 
 
 def _execute(command: str, cwd: Path, root: Path, meter: Meter) -> tuple[int, str]:

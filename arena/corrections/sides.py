@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from arena.conduct.preparation import Preparer
+from arena.trees import LONGEST_NAME, FolderWriter
 from ledger.blobs import digest
 from ledger.contents import Evidence
 from ledger.errors import BadInput, Redacted
@@ -19,7 +20,8 @@ from ledger.paths import file_name, relative
 from ledger.plan import Instrument
 from ledger.standing import Run
 
-LONGEST_NAME, LONGEST_PATH = 255, 800
+LONGEST_PATH = 800
+REMOVERS = 8
 
 
 class EvidenceFolder:
@@ -53,19 +55,24 @@ class EvidenceFolder:
         return self._preparer.evidence(run, instrument or state.instrument)
 
     def _write(self, folder: Path, evidence: Evidence) -> None:
-        files = folder / "files"
-        files.mkdir(parents=True)
-        (folder / "answer.txt").write_bytes(evidence.answer.text.encode())
-        (folder / "listing.txt").write_bytes(evidence.listing.encode())
+        files = {"answer.txt": evidence.answer.text.encode(), "listing.txt": evidence.listing.encode()}
         for shown in evidence.files:
             path = relative(shown.path) or ""
             if not 0 < len(path.encode()) < LONGEST_PATH or any(
                 len(part.encode()) > LONGEST_NAME for part in path.split("/")
             ):
                 path = file_name(shown.path)
-            if "/" in path:
-                (files / path).parent.mkdir(parents=True, exist_ok=True)
-            (files / path).write_bytes(self._history.read(shown.image) if shown.image else shown.text.encode())
+            files[f"files/{path}"] = self._history.read(shown.image) if shown.image else shown.text.encode()
+        writer = FolderWriter(folder)
+        writer.make("files")
+        for path, data in files.items():
+            writer.create(path, data)
+
+    def remove(self) -> None:
+        """Removing a folder waits for the disk, so several processes do it."""
+        tasks = [os.fsencode(folder) for folder in self._root.glob("*")]
+        line = ["xargs", "-0", "-P", str(REMOVERS), "-n", str(len(tasks) // REMOVERS + 1), "rm", "-rf"]
+        subprocess.run(line, input=b"\0".join(tasks), capture_output=True, check=False)
 
 
 def _git(folder: Path, *arguments: str) -> bytes:

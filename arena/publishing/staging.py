@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from arena.trees import FolderWriter
 from ledger.blobs import digest
 from ledger.errors import BadInput, Damaged, Refused
 from projections.export import manifest
@@ -23,18 +24,11 @@ class Staging:
         self.target, self.about = target, about
         self.root, self._old = work / "new", work / "old"
         self.files: dict[str, str] = {}
-        self._folders: set[str] = set()
+        self._create = FolderWriter(self.root).create
 
     def write(self, path: str, data: bytes) -> None:
         self.files[path] = digest(data)
         self._create(path, data)
-
-    def _create(self, path: str, data: bytes) -> None:
-        if (parent := path.rpartition("/")[0]) not in self._folders:
-            (self.root / parent).mkdir(parents=True, exist_ok=True)
-            self._folders.add(parent)
-        with open(f"{self.root}/{path}", "xb") as file:  # noqa: PTH123 - a Path costs more than the write
-            file.write(data)
 
     def seal(self) -> None:
         """Write the manifest of the files so far."""

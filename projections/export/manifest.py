@@ -31,7 +31,9 @@ class Manifest(msgspec.Struct, frozen=True):
 
 
 def encode(manifest: Manifest) -> bytes:
-    data = msgspec.json.format(msgspec.json.encode(manifest, order="deterministic"), indent=1) + b"\n"
+    # msgspec's own sort takes quadratic time, and can overflow the stack, on many keys that are nearly in order.
+    ordered = msgspec.structs.replace(manifest, files=dict(sorted(manifest.files.items())))
+    data = msgspec.json.format(msgspec.json.encode(ordered), indent=1) + b"\n"
     return data.replace(_field(BLANK), _field(digest(data)), 1)
 
 
