@@ -13,7 +13,7 @@ from msgspec import structs
 from arena.sandboxes.box import DEEPEST, SKILL_HOMES
 from arena.trees import LONGEST_PATH, display_name
 from grader.noise import noise_finder
-from ledger.blobs import Parcel, digest, pack
+from ledger.blobs import Parcel
 from ledger.contents import Entry, Tree
 from ledger.models.replies import Setback
 from ledger.paths import relative
@@ -94,7 +94,5 @@ def _entry(
         return Entry(path, "file", member.size, None, executable, omitted=TOO_LARGE)
     source = tar.extractfile(member)
     assert source
-    data = parcel.scrub(source.read())
-    if (blob := digest(data)) not in parcel:  # `Parcel.add` would scrub it again.
-        parcel.add_packed(blob, pack(data))
-    return Entry(path, "file", len(data), blob, executable)
+    blob, size = parcel.add_file(source, member.size)
+    return Entry(path, "file", size, blob, executable)

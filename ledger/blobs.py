@@ -1,9 +1,11 @@
 """Content-addressed, compressed bytes, and the parcel that carries new ones to the store."""
 
 import hashlib
+import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import IO, Any, TypeVar
 
 import msgspec
@@ -15,6 +17,7 @@ from ledger.secrets import Scrubber
 
 MAX_BLOB = 512 * 2**20
 IN_MEMORY = 4 * 2**20
+LEVEL = 3
 
 T = TypeVar("T")
 ReadBlob = Callable[[str], bytes]
@@ -24,7 +27,7 @@ class _Codecs(threading.local):
     """zstandard's objects are costly to make and unsafe to share between threads."""
 
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=3).compress
+        self.compress = zstandard.ZstdCompressor(LEVEL).compress
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
@@ -72,17 +75,38 @@ class Parcel:
         self.scrub = Scrubber()
         self._held: dict[str, bytes | tuple[int, int]] = {}
         self._size = 0
-        self._spill: IO[bytes] | None = None
         self._lock = threading.Lock()
+
+    @cached_property
+    def _spill(self) -> IO[bytes]:
+        return tempfile.TemporaryFile()
 
     def add(self, data: bytes) -> str:
         if len(data) > MAX_BLOB:
             raise BadInput(f"A file of {len(data) >> 20} MiB is past the limit of {MAX_BLOB >> 20} MiB.")
-        data = self.scrub(data)
-        blob = digest(data)
-        if blob not in self._held and blob not in CONSTANTS:
+        return self._add_clean(self.scrub(data))[0]
+
+    def _add_clean(self, data: bytes) -> tuple[str, int]:
+        if (blob := digest(data)) not in self:
             self.add_packed(blob, pack(data))
-        return blob
+        return blob, len(data)
+
+    def add_file(self, source: IO[bytes], size: int) -> tuple[str, int]:
+        """The blob and its size once scrubbed. A large file is never held whole, unless it has to be scrubbed."""
+        if size <= IN_MEMORY:
+            return self._add_clean(self.scrub(source.read()))
+        with tempfile.TemporaryFile() as plain:
+            shutil.copyfileobj(source, plain)
+            clean = self.scrub.leaves_alone(plain)
+            plain.seek(0)
+            if not clean:
+                return self._add_clean(self.scrub(plain.read()))
+            if (blob := hashlib.file_digest(plain, "sha256").hexdigest()) not in self:
+                plain.seek(0)
+                with self._lock:
+                    start = self._spill.seek(0, 2)
+                    self._held[blob] = start, zstandard.ZstdCompressor(LEVEL).copy_stream(plain, self._spill, size)[1]
+            return blob, size
 
     def add_json(self, value: object) -> str:
         return self.add(msgspec.json.encode(value))
@@ -93,14 +117,12 @@ class Parcel:
             if self._size <= IN_MEMORY:
                 self._held[blob] = packed
                 return
-            self._spill = self._spill or tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the parcel
             self._held[blob] = (self._spill.seek(0, 2), self._spill.write(packed))
 
     def packed(self, blob: str) -> bytes:
         held = self._held[blob]
         if isinstance(held, bytes):
             return held
-        assert self._spill
         with self._lock:
             self._spill.seek(held[0])
             return self._spill.read(held[1])

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import IO
 
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
@@ -36,7 +37,8 @@ _SHAPES = {
     (b"PRIVATE KEY-----",): rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\+[nr]){64,}+"
                             rb"(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
 }  # fmt: skip
-_SEARCHED_AT_ONCE = 2**20
+_SEARCHED_AT_ONCE, _OVERLAP = 2**20, 8192
+_ZIP = b"PK\x03\x04"
 
 
 @lru_cache(maxsize=4)
@@ -60,7 +62,7 @@ class Scrubber:
     def __call__(self, data: bytes) -> bytes:
         if data is self._clean_archive:
             return data
-        if data.startswith(b"PK\x03\x04"):
+        if data.startswith(_ZIP):
             from ledger.zips import DAMAGE, PastBounds
 
             with suppress(PastBounds, *DAMAGE):
@@ -74,6 +76,16 @@ class Scrubber:
         self._clean_archive = self._plain(edited(data, self._plain, most))
         return self._clean_archive
 
+    def leaves_alone(self, file: IO[bytes]) -> bool:
+        """Whether a file is sure to need no scrubbing. It is read in overlapping pieces."""
+        trial = Scrubber()
+        for start in range(0, file.seek(0, os.SEEK_END), _SEARCHED_AT_ONCE):
+            file.seek(start)
+            piece = file.read(_SEARCHED_AT_ONCE + _OVERLAP)
+            if (start == 0 and piece.startswith(_ZIP)) or trial._plain(piece) != piece:
+                return False
+        return True
+
     def _plain(self, data: bytes) -> bytes:
         find = self._finder.find_matches_as_indexes
         if len(data) <= _SEARCHED_AT_ONCE:
@@ -82,7 +94,7 @@ class Scrubber:
             found = {match[0] for match in matches}
         else:  # In overlapping pieces, so that a file of nothing but literals can't fill the memory with matches.
             starts = range(0, len(data), _SEARCHED_AT_ONCE)
-            found = {m[0] for start in starts for m in find(data[start : start + _SEARCHED_AT_ONCE + 8192])}
+            found = {m[0] for start in starts for m in find(data[start : start + _SEARCHED_AT_ONCE + _OVERLAP])}
         for pattern in dict.fromkeys(self._patterns[index] for index in sorted(found)):
             data, count = re.subn(pattern, MARK, data)
             self.removed += count

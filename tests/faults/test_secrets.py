@@ -69,6 +69,14 @@ def test_a_credential_deep_in_a_large_file_is_removed():
         assert Scrubber()(b" " * offset + SHAPES[0].encode() + b" " * 99).strip() == MARK
 
 
+@pytest.mark.parametrize("secret", ["", SHAPES[0], SHAPES[-1]])
+@pytest.mark.parametrize("offset", [0, 2**20 - 9, 5 * 2**20])
+def test_a_file_that_is_streamed_is_stored_as_if_it_were_read_whole(secret, offset):
+    data, streamed, whole = (b"." * offset + secret.encode()).ljust(5 * 2**20, b"."), Parcel(), Parcel()
+    blob, size = streamed.add_file(io.BytesIO(data), len(data))
+    assert blob == whole.add(data) and size == len(streamed.read(blob)) and streamed.scrub.removed == bool(secret)
+
+
 def test_a_planted_key_is_in_no_byte_of_the_ledger_an_export_or_an_error(lab, server):
     token, once = SHAPES[3], iter([True])
 
