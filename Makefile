@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	$(BIN)/ledger demo
+	@echo "To have ledger on your PATH:  . $(BIN)/activate"
 
 test: .venv/dev-installed
 	$(BIN)/pytest -q -n auto

@@ -53,7 +53,7 @@ def import_(
     \b
     Example:
       ledger import my-skill-workspace/iteration-2 --study my-skill
-      ledger import results.csv --study trial --role v1=original --role v2=candidate
+      ledger import results.csv --role v1=original --role v2=candidate
     """
     from arena.importing.recording import record_import, uncollected
     from arena.importing.results import ImportedResults
@@ -61,10 +61,12 @@ def import_(
     from arena.inputs.study import study_name
     from cli.output import print_json, say
     from cli.views.report import show_report
-    from projections.export.folder import is_export
+    from projections.export.folder import is_export, is_leaderboard
     from projections.report import report
 
     name = None if study is None else study_name(study)
+    if is_leaderboard(paths[0]):
+        raise click.UsageError(f"{paths[0]} is a leaderboard. Import a folder in {paths[0] / 'studies'}.")
     if is_export(paths[0]):
         if paths[1:] or roles or scorer or out_of:
             raise click.UsageError("An export is imported alone and as it is. Only --study applies to it.")

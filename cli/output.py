@@ -89,5 +89,6 @@ def print_json(value: object) -> None:
 def fail(error: LedgerError) -> NoReturn:
     from ledger.secrets import scrub_text
 
-    say(f"Error: {scrub_text(str(error))}", "red", err=True)
+    # A terminal would break a long line inside a word, and a script would rather have it whole.
+    (paragraph if sys.stderr.isatty() else say)(f"Error: {scrub_text(str(error))}", "red", err=True)
     sys.exit(error.exit_code)

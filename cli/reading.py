@@ -5,6 +5,7 @@ import sys
 import click
 
 from cli.options import at_option, complete_study, json_option, ledger_option, open_history, open_store, study_argument
+from ledger.words import some
 
 EXIT_CODES = {"kept": 0, "lost": 1, "incomplete": 3, "suspect": 3}
 
@@ -194,17 +195,27 @@ def query(sql: str, chosen: tuple[str, ...], at: int | None, as_json: bool) -> N
       ledger query "SHOW TABLES"
       ledger query "SELECT study, arm, avg(grade) FROM runs GROUP BY ALL"
     """
-    from cli.output import print_json
+    from cli.output import paragraph, print_json
     from cli.views.query import show_rows
     from ledger.history import History
+    from projections.provenance import provenance
     from projections.sql.database import query as run_query
+
+    noted: dict[str, list[str]] = {}
+
+    def loaded(history: History) -> History:
+        for note in provenance(history.state):
+            noted.setdefault(note, []).append(history.name)
+        return history
 
     with open_store() as store:
         names = list(dict.fromkeys(chosen)) or store.names()
         if at is not None and len(names) != 1:
             raise click.UsageError("--at counts one study's events. Choose it with --study.")
-        columns, rows = run_query((History(store.existing(name), at) for name in names), sql)
+        columns, rows = run_query((loaded(History(store.existing(name), at)) for name in names), sql)
     print_json([dict(zip(columns, row, strict=True)) for row in rows]) if as_json else show_rows(columns, rows)
+    for note, names in noted.items():
+        paragraph(f"{note} ({some(names)})", lead="Note: ", err=True)
 
 
 COMMANDS = [studies, report, verdict, tasks, show, log, audit, query]

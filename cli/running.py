@@ -1,6 +1,7 @@
 """Commands that start and run studies."""
 
 import os
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,10 @@ def run(
         elif tasks_only and not ran.gaps:
             say(f"The tasks are fixed. Read them with `ledger tasks {study.name}`, then run without --tasks-only.")
         else:
-            show_report(report(ran.history))
+            show_report(done := report(ran.history))
+            if done.verdicts and not ran.gaps:
+                figure = f"verdict/{next(reversed(done.verdicts))}"
+                say(f"\nNext: ledger audit {shlex.join([study.name, figure])} --depth 3", dim=True)
     if ran.gaps:
         gaps = counted(ran.gaps, "run")
         left = f"No grade for {gaps}. `ledger log {study.name} --errors` says why. Run again to retry."

@@ -49,8 +49,9 @@ class Store:
         self.folder = folder
         path = folder / FILE
         with self.explained():
-            if create:
+            if create and not folder.is_dir():
                 folder.mkdir(parents=True, exist_ok=True)
+                (folder / ".gitignore").write_text("*\n")  # It holds every transcript and captured file.
             self.db = sqlite3.connect(_address(path, create), timeout=BUSY_SECONDS, isolation_level=None, uri=True)
             self.db.executescript("PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA fullfsync = ON")
             if self._version() == 0:
@@ -121,7 +122,8 @@ class Store:
     def existing(self, name: str) -> "StoredStream":
         stream = self.stream(name)
         if stream.head().seq == 0:
-            near = get_close_matches(name, self.names(), cutoff=0.5)
+            names = self.names()
+            near = get_close_matches(name, names, cutoff=0.5) or [each for each in names if name in each][:3]
             hint = f"Did you mean {', '.join(near)}?" if near else "`ledger studies` lists them."
             raise BadInput(f"The ledger in {self.folder} has no study {name!r}. {hint}")
         return stream

@@ -65,8 +65,9 @@ def show_report(report: Report) -> None:
     show_verdicts(report)
     say()
     show_arms(report)
+    measured = any(each is not None for arm in report.arms.values() for each in (arm.tokens, arm.usd, arm.seconds))
     paragraph(
-        "Quality is the median of task grades. Tokens, cost and time are means a run. "
+        f"Quality is the median of task grades. {'Tokens, cost and time are means a run. ' * measured}"
         f"Scored by: {report.scored_by or 'nothing yet'}. Spent in all: ${report.spent_usd:,.2f}."
     )
     show_claims(report.claims)

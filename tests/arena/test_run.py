@@ -4,7 +4,7 @@ import pytest
 
 from arena.sandboxes.scratch import Scratch
 from ledger import events as ev
-from ledger.errors import Refused
+from ledger.errors import BadInput, Refused
 from ledger.models.replies import ContextFull, Setback
 from tests.support import script
 from tests.support.lab import NAME, TASKS
@@ -132,6 +132,26 @@ def test_only_the_models_own_time_counts_against_the_limit(lab):
     lab.run(assistant={"max_seconds": 10})
     finished = lab.history().state.runs["candidate/alpha/1"].finished.body
     assert (finished.ending, finished.calls.count) == ("time", 3) and lab.report()["complete"]
+
+
+def test_repeats_are_independent_and_those_that_time_out_count(lab):
+    send, openings = lab.model.send, []
+
+    def slow_after_the_first_run(request, pause):
+        openings.extend([request] * ("tools" in request and len(request["messages"]) == 1))
+        return send(request, pause)[0], 99.0 * (len(openings) > 1)
+
+    lab.model.send = slow_after_the_first_run
+    lone = {"arms": {"baseline": False, "original": "v2"}, "tasks": TASKS[:1], "repeats": 3}
+    lab.run({"jobs": 1}, assistant={"max_seconds": 10}, **lone)
+    report = lab.report()
+    assert len(openings) == 3 and report["arms"]["original"]["tasks"]["alpha"] == {"grade": 0, "repeats": [1, 0, 0]}
+    assert "one-task" in [alarm["id"] for alarm in report["alarms"]]
+
+
+def test_an_arm_cannot_have_resources_of_its_own(lab):
+    with pytest.raises(BadInput, match="memory_mb"):
+        lab.run(arms={"original": "v1", "candidate": {"skill": "v2", "memory_mb": 64}})
 
 
 class BrokenEngine(Scratch):

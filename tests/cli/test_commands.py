@@ -157,3 +157,8 @@ def test_sql_spans_studies_and_agrees_with_the_figures(lab):
 )
 def test_sql_cannot_reach_files(lab, sql):
     assert lab.cli("query", sql).exit_code == 2 and not (lab.folder / "out.csv").exists()
+
+
+def test_a_query_says_which_studies_are_scripted(lab):
+    lab.cli("demo")
+    assert "Scripted" in (said := lab.cli("query", "FROM arms", "--json").stderr) and "(demo)" in said

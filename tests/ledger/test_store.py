@@ -95,6 +95,11 @@ def test_a_newer_format_is_refused_in_so_many_words(lab):
         Store(lab.store.folder)
 
 
+def test_git_ignores_a_new_ledger_but_a_folder_of_the_users_is_left_alone(tmp_path):
+    with Store(tmp_path / "new", create=True), Store(tmp_path, create=True):
+        assert (tmp_path / "new/.gitignore").read_text() == "*\n" and not (tmp_path / ".gitignore").exists()
+
+
 def test_reading_creates_no_ledger(tmp_path):
     with Store(tmp_path / "absent") as store:
         assert store.names() == []
