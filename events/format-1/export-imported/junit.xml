@@ -1,0 +1,25 @@
+<?xml version="1.0" encoding="utf-8"?>
+<testsuites name="imported (imported)">
+<testsuite name="imported/without_skill (imported)" tests="0" failures="0" errors="0" skipped="0">
+<properties>
+<property name="head" value="638c485bf9d04c298d279ae37812ff8573a085889540af0b4326297ce90b4340"/>
+<property name="figure quality/without_skill" value="0.00"/>
+</properties>
+<system-out>
+Imported: these grades were made by another tool, and were not graded blind here.
+</system-out>
+</testsuite>
+<testsuite name="imported/with_skill (imported)" tests="2" failures="0" errors="0" skipped="0">
+<properties>
+<property name="head" value="638c485bf9d04c298d279ae37812ff8573a085889540af0b4326297ce90b4340"/>
+<property name="figure quality/with_skill" value="1.00"/>
+<property name="figure verdict/with_skill" value="kept"/>
+<property name="figure quality/with_skill/t" value="1.00"/>
+</properties>
+<testcase classname="imported.with_skill" name="verdict/with_skill"></testcase>
+<testcase classname="imported.with_skill" name="quality/with_skill/t"></testcase>
+<system-out>
+Imported: these grades were made by another tool, and were not graded blind here.
+</system-out>
+</testsuite>
+</testsuites>
