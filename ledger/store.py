@@ -21,7 +21,7 @@ SPAN = 2**32
 """The keys that each study has for its events."""
 
 _SCHEMA = (
-    "CREATE TABLE studies (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, seq INTEGER, hash TEXT)",
+    "CREATE TABLE studies (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, seq INTEGER, hash TEXT, adopted INTEGER)",
     # One integer key, since SQLite appends to such a table fastest, and fills its pages.
     f"CREATE TABLE events (id INTEGER PRIMARY KEY, study AS (id / {SPAN}), seq AS (id % {SPAN}), data BLOB NOT NULL)",
     "CREATE TABLE blobs (study INTEGER, hash BLOB, data BLOB, UNIQUE (study, hash))",
@@ -190,6 +190,14 @@ class StoredStream:
             "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)",
             ((self._id, bytes.fromhex(blob), packed) for blob, packed in blobs),
         )
+
+    def adopted(self) -> int:
+        """The last event that was copied from an export, or 0. No chain can be trusted to say this of itself."""
+        row = self._db.execute("SELECT adopted FROM studies WHERE id = ?", (self._id,)).fetchone()
+        return int((row and row[0]) or 0)
+
+    def mark_adopted(self) -> None:
+        self._db.execute("UPDATE studies SET adopted = seq WHERE id = ?", (self._id,))
 
     def erase(self, blob: str) -> None:
         """The row stays, so that the same bytes are never stored again."""

@@ -9,6 +9,7 @@ import msgspec
 
 from arena.conduct.jobs import Bench, Outcome, interruption, subject_of
 from arena.conduct.terms import Quote, Terms
+from arena.conduct.trust import refuse_arena
 from arena.sandboxes.box import BuildFiles, Sandbox
 from ledger import events as ev
 from ledger.blobs import Parcel, digest
@@ -42,8 +43,15 @@ class Session:
     def bench(self) -> Bench:
         return Bench(self.provider, self.budget, self.prices, self.sandbox)
 
+    @property
+    def untrusted(self) -> int:
+        """The last event that may be a stranger's, or 0."""
+        return 0 if self.terms.trust_import else self.recorder.stream.adopted()
+
     def need_sandbox(self, arena: Arena, files: BuildFiles | None = None) -> Arena:
         """Prove that the arena works, and give it with its image pinned."""
+        if self.untrusted:
+            refuse_arena(arena)
         if arena.recipe and not arena.digest:
             from arena.sandboxes.images import built
 

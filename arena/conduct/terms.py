@@ -58,6 +58,7 @@ class Terms:
     max_attempts: int = 5
     """A run or a grading that has errored this often is left alone."""
     batch: bool = False
+    trust_import: bool = False
     watcher: Watcher = field(default_factory=Watcher)
     perform: Callable[[Job, Bench], Outcome] = perform_here
     provider: Callable[[], Provider] = Anthropic

@@ -14,6 +14,7 @@ from arena.conduct.regrading import get_ready, instrument_using, runs_in_scope
 from arena.conduct.scheduler import fill_gaps
 from arena.conduct.session import Session, open_session
 from arena.conduct.terms import Terms
+from arena.conduct.trust import refuse_pins
 from arena.corrections.pins import PinRequest, PinRunner, pin_runner, store_pin
 from arena.inputs.study_file import StudyFile
 from ledger import events as ev
@@ -95,7 +96,9 @@ def _commit(session: Session, fix: Fix) -> None:
     instrument, rerun = proposal.instrument, proposal.method == "rerun"
     if changes := instrument_changes(state.instrument, instrument):
         session.terms.watcher.notice("The fix changes:" + "".join(f"\n  - {change}" for change in changes[:12]))
-    pins = [proposal.pin, proposal.pin, *(c.proposed.body.pin for c in state.standing_pins(fix.undoes).values())]
+    earlier = state.standing_pins(fix.undoes).values()
+    refuse_pins(earlier, session.untrusted)
+    pins = [proposal.pin, proposal.pin, *(each.proposed.body.pin for each in earlier)]
     get_ready(
         session,
         instrument,
@@ -153,6 +156,8 @@ def _run_new_side(session: Session, runner: PinRunner, correction: Correction, o
 def _get_ready_again(session: Session, correction: Correction) -> None:
     state, fix = session.state, correction.proposed.body
     scoring = state.scoring_of(correction)
+    if fix.method == "rerun":  # Its pins have yet to run on the new side.
+        refuse_pins([correction, *state.standing_pins(fix.undoes).values()], session.untrusted)
     starts = state.uncaptured(scoring.basis.take, state.arms) if fix.method == "rerun" else ()
     get_ready(
         session, fix.instrument, list(state.ungraded(scoring.basis, scoring.id)), fix.arena or state.arena, starts
