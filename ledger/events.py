@@ -14,7 +14,7 @@ FORMAT = 1
 
 Count = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0)]
-Words = Annotated[str, Meta(min_length=1)]
+Words = Annotated[str, Meta(pattern=r"\S")]
 Ending = Literal["answered", "turns", "time", "tokens", "context", "refused", "stopped"]
 Fault = Literal["provider", "account", "retired", "engine", "grader", "redacted", "interrupted"]
 Method = Literal["regrade", "rerun", "replace"]

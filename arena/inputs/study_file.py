@@ -16,9 +16,8 @@ from arena.inputs.fields import folded, plain_key
 from arena.inputs.text import read_text
 from ledger.contents import Json, Price
 from ledger.errors import BadInput
+from ledger.events import Words
 from ledger.plan import Arena, Assistant, Frozen, Policy, Positive, Tier, Writer, flattened
-
-Words = Annotated[str, Meta(pattern=r"\S")]
 
 DEEPEST_KEY = 100
 CHOICES = {

@@ -50,7 +50,7 @@ def test_a_refused_batch_leaves_nothing_and_the_next_append_works(lab):
     assert lab.history("study").head == recorder.head and recorder.head.seq == 2
 
 
-@pytest.mark.parametrize("body", [note(""), note("\ud800"), ev.GradeImported("r", "S1", "f", score="nan")])
+@pytest.mark.parametrize("body", [note(" "), note(""), note("\ud800"), ev.GradeImported("r", "S1", "f", score="nan")])
 def test_what_could_not_be_read_back_is_never_written(lab, body):
     with pytest.raises(BadInput):
         opened(lab.store).append(body)

@@ -2,7 +2,7 @@
 <testsuites name="imported (imported)">
 <testsuite name="imported/without_skill (imported)" tests="0" failures="0" errors="0" skipped="0">
 <properties>
-<property name="head" value="cd33c37f0d1d29fd11a800623768a1b5c4b3e554b142a4be05a1c15aba855e04"/>
+<property name="head" value="9fb351051757298e233c92a948d91f70a4bd03aebe64133942e531cdeac70340"/>
 <property name="figure quality/without_skill" value="0.00"/>
 </properties>
 <system-out>
@@ -11,7 +11,7 @@ Imported: these grades were made by another tool, and were not graded blind here
 </testsuite>
 <testsuite name="imported/with_skill (imported)" tests="2" failures="0" errors="0" skipped="0">
 <properties>
-<property name="head" value="cd33c37f0d1d29fd11a800623768a1b5c4b3e554b142a4be05a1c15aba855e04"/>
+<property name="head" value="9fb351051757298e233c92a948d91f70a4bd03aebe64133942e531cdeac70340"/>
 <property name="figure quality/with_skill" value="1.00"/>
 <property name="figure verdict/with_skill" value="kept"/>
 <property name="figure quality/with_skill/t" value="1.00"/>

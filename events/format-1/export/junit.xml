@@ -2,7 +2,7 @@
 <testsuites name="trial (scripted)">
 <testsuite name="trial/baseline (scripted)" tests="0" failures="0" errors="0" skipped="0">
 <properties>
-<property name="head" value="436616cae9151da4ed14b7e5599a589af1c7bb64a69da76b4e8d59b756ee335f"/>
+<property name="head" value="c27f914576a93662fcbf182dd56bf2a2c7de1d4511cfbc622b45cc608cd86d4d"/>
 <property name="figure quality/baseline" value="0.50"/>
 <property name="was quality/baseline" value="0.00"/>
 <property name="reason quality/baseline" value="D2 (previewed): A log crowded out the named files (record/D2.html)"/>
@@ -15,7 +15,7 @@ Disclosed in report.md: 3 errors, 3 interruptions, 1 dismissed alarm, 1 earlier 
 </testsuite>
 <testsuite name="trial/original (scripted)" tests="3" failures="0" errors="0" skipped="0">
 <properties>
-<property name="head" value="436616cae9151da4ed14b7e5599a589af1c7bb64a69da76b4e8d59b756ee335f"/>
+<property name="head" value="c27f914576a93662fcbf182dd56bf2a2c7de1d4511cfbc622b45cc608cd86d4d"/>
 <property name="figure quality/original" value="0.75"/>
 <property name="was quality/original" value="0.00"/>
 <property name="reason quality/original" value="D2 (previewed): A log crowded out the named files (record/D2.html)"/>
@@ -40,7 +40,7 @@ Disclosed in report.md: 3 errors, 3 interruptions, 1 dismissed alarm, 1 earlier 
 </testsuite>
 <testsuite name="trial/candidate-2 (scripted)" tests="1" failures="0" errors="0" skipped="1">
 <properties>
-<property name="head" value="436616cae9151da4ed14b7e5599a589af1c7bb64a69da76b4e8d59b756ee335f"/>
+<property name="head" value="c27f914576a93662fcbf182dd56bf2a2c7de1d4511cfbc622b45cc608cd86d4d"/>
 <property name="figure quality/candidate-2" value="0.50"/>
 <property name="figure verdict/candidate-2" value="lost"/>
 </properties>
@@ -53,7 +53,7 @@ Disclosed in report.md: 3 errors, 3 interruptions, 1 dismissed alarm, 1 earlier 
 </testsuite>
 <testsuite name="trial/candidate (scripted)" tests="3" failures="0" errors="0" skipped="0">
 <properties>
-<property name="head" value="436616cae9151da4ed14b7e5599a589af1c7bb64a69da76b4e8d59b756ee335f"/>
+<property name="head" value="c27f914576a93662fcbf182dd56bf2a2c7de1d4511cfbc622b45cc608cd86d4d"/>
 <property name="figure quality/candidate" value="1.00"/>
 <property name="was quality/candidate" value="0.00"/>
 <property name="reason quality/candidate" value="D2 (previewed): A log crowded out the named files (record/D2.html)"/>
