@@ -5,7 +5,7 @@ import os
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from ledger.blobs import Parcel, ReadBlob
 from ledger.contents import Entry, Tree
@@ -49,10 +49,10 @@ def write_tar(tree: Tree, read: ReadBlob, sink: IO[bytes]) -> None:
 
 
 class FolderWriter:
-    """Makes many new files under one folder. For a small file, a `Path` and a buffer cost more than the write."""
+    """Makes many new files under one folder. For a small file, a `Path` costs more than the write."""
 
-    def __init__(self, root: Path) -> None:
-        self._root, self._made = str(root), set[str]()
+    def __init__(self, root: Path, mode: Literal["xb", "wb"] = "xb") -> None:
+        self._root, self._mode, self._made = str(root), mode, set[str]()
 
     def make(self, folder: str) -> None:
         if folder not in self._made:
@@ -61,7 +61,5 @@ class FolderWriter:
 
     def create(self, path: str, data: bytes) -> None:
         self.make(path.rpartition("/")[0])
-        with open(f"{self._root}/{path}", "xb", buffering=0) as file:  # noqa: PTH123
-            rest = memoryview(data)
-            while rest:
-                rest = rest[file.write(rest) :]
+        with open(f"{self._root}/{path}", self._mode) as file:  # noqa: PTH123
+            file.write(data)

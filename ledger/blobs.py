@@ -82,25 +82,27 @@ class Parcel:
         return tempfile.TemporaryFile()
 
     def add(self, data: bytes) -> str:
+        return self.add_sized(data)[0]
+
+    def add_sized(self, data: bytes) -> tuple[str, int]:
+        """The blob, and its size once scrubbed."""
         if len(data) > MAX_BLOB:
             raise BadInput(f"A file of {len(data) >> 20} MiB is past the limit of {MAX_BLOB >> 20} MiB.")
-        return self._add_clean(self.scrub(data))[0]
-
-    def _add_clean(self, data: bytes) -> tuple[str, int]:
+        data = self.scrub(data)
         if (blob := digest(data)) not in self:
             self.add_packed(blob, pack(data))
         return blob, len(data)
 
     def add_file(self, source: IO[bytes], size: int) -> tuple[str, int]:
-        """The blob and its size once scrubbed. A large file is never held whole, unless it has to be scrubbed."""
+        """As `add_sized`, but a large file is never held whole, unless it has to be scrubbed."""
         if size <= IN_MEMORY:
-            return self._add_clean(self.scrub(source.read()))
+            return self.add_sized(source.read())
         with tempfile.TemporaryFile() as plain:
             shutil.copyfileobj(source, plain)
             clean = self.scrub.leaves_alone(plain)
             plain.seek(0)
             if not clean:
-                return self._add_clean(self.scrub(plain.read()))
+                return self.add_sized(plain.read())
             if (blob := hashlib.file_digest(plain, "sha256").hexdigest()) not in self:
                 plain.seek(0)
                 with self._lock:

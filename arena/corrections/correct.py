@@ -156,9 +156,10 @@ def _run_new_side(session: Session, runner: PinRunner, correction: Correction, o
 def _get_ready_again(session: Session, correction: Correction) -> None:
     state, fix = session.state, correction.proposed.body
     scoring = state.scoring_of(correction)
-    if fix.method == "rerun":  # Its pins have yet to run on the new side.
+    rerun = fix.method == "rerun"
+    if rerun:  # Its pins have yet to run on the new side.
         refuse_pins([correction, *state.standing_pins(fix.undoes).values()], session.untrusted)
-    starts = state.uncaptured(scoring.basis.take, state.arms) if fix.method == "rerun" else ()
+    starts = state.uncaptured(scoring.basis.take, state.arms) if rerun else ()
     get_ready(
         session, fix.instrument, list(state.ungraded(scoring.basis, scoring.id)), fix.arena or state.arena, starts
     )

@@ -63,7 +63,7 @@ class EvidenceFolder:
             ):
                 path = file_name(shown.path)
             files[f"files/{path}"] = self._history.read(shown.image) if shown.image else shown.text.encode()
-        writer = FolderWriter(folder)
+        writer = FolderWriter(folder, "wb")  # Where the disk ignores letter case, two names may be one file.
         writer.make("files")
         for path, data in files.items():
             writer.create(path, data)

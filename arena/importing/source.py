@@ -103,11 +103,11 @@ class Source:
     def take(self, name: str, data: bytes | None = None) -> Entry:
         """Store a file as a source. `data` stands for its bytes."""
         if name not in self.taken:
-            data = self.parcel.scrub(self.read(name) if data is None else data)
-            self._stored += len(data)
+            blob, size = self.parcel.add_sized(self.read(name) if data is None else data)
+            self._stored += size
             if self._stored > MOST_STORED:
                 raise BadInput(f"{self.label} is past the limit of {MOST_STORED >> 30} GiB. Import it in parts.")
-            self.taken[name] = Entry(name, "file", len(data), self.parcel.add(data))
+            self.taken[name] = Entry(name, "file", size, blob)
         return self.taken[name]
 
     def notes(self) -> Iterator[str]:

@@ -36,9 +36,8 @@ def read_folder(
     try:
         while pending:
             folder, prefix = pending.pop()
-            items = list(os.scandir(folder))
-            empty += [Entry(prefix.removesuffix("/"), "folder")] if prefix and not items else []
-            for item in items:
+            item = None
+            for item in os.scandir(folder):
                 is_folder, path = item.is_dir(follow_symlinks=False), Path(item.path)
                 name = prefix + display_name(item.name) + "/" * is_folder
                 if PRIVATE.match_file(name) or withhold(name, path):
@@ -50,6 +49,8 @@ def read_folder(
                     size += item.stat(follow_symlinks=False).st_size
                 if len(found) + len(empty) + len(pending) > MOST_FILES or size > MOST_BYTES:
                     raise BadInput(f"{root} is past the limit of {MOST_FILES:,} files or {MOST_BYTES >> 20} MiB.")
+            if prefix and item is None:
+                empty.append(Entry(prefix.removesuffix("/"), "folder"))
     except OSError as error:
         raise BadInput(f"{error.filename} can't be read: {error.strerror}.") from None
     return [_entry(root, name, path, parcel) for name, path in found] + empty, sorted(withheld)
@@ -67,8 +68,8 @@ def _entry(root: Path, name: str, path: Path, parcel: Parcel) -> Entry:
 def file_entry(name: str, data: bytes, parcel: Parcel, executable: bool = False) -> Entry:
     if (path := relative(name)) is None:
         raise BadInput(f"The file name {name!r} must be a relative path that stays inside the workspace.")
-    data = parcel.scrub(data)
-    return Entry(path, "file", len(data), parcel.add(data), executable)
+    blob, size = parcel.add_sized(data)
+    return Entry(path, "file", size, blob, executable)
 
 
 def without_clashes(entries: Iterable[Entry], where: str) -> list[Entry]:
